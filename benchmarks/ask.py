@@ -18,7 +18,7 @@ from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import SIDE_PX, build_vision_tower
 from geosdk.setup.models import backbone_weights
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 QUESTIONS_A_PASS = 5
 

@@ -26,7 +26,7 @@ from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
 from geosdk.storage.manifest import sha256_of
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 from geosdk_runtime.user_cache import user_cache
 
 DISTANCES_KM = (25, 200, 750, 2500)

@@ -21,8 +21,8 @@ from geosdk.locate.encoder import ImageEncoder
 from geosdk.storage.change import change
 from geosdk.storage.indexes import Entry, Shelf, write_shelf
 from geosdk_exporters.locator.recorded import RecordedSenses, view_of
-from geosdk_runtime.onnx_session import Compute
-from geosdk_runtime.vector_store import GRAPH_DIMENSIONS
+from geosdk_runtime.onnx.session import Compute
+from geosdk_runtime.vectors import GRAPH_DIMENSIONS
 
 K = 10
 ADDED = 1000

@@ -24,7 +24,7 @@ from geosdk.locate.encoder import ImageEncoder
 from geosdk.locate.prototypes import Prototypes
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import LAYERS, PATCH_PX, SIDE_PX, WIDTH
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 from processes import cost_of
 
 TURNS = 15

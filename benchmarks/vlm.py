@@ -17,7 +17,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from geosdk import GeoReasoner
 from geosdk.locate.exhibit import INSTRUCTION
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 
 def main() -> None:

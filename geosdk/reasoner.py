@@ -21,7 +21,7 @@ from geosdk.reason.situation import Situation, check_question, to_ablations, to_
 from geosdk.results import Answer, Failure, Location, Place, VisualClue
 from geosdk.setup.bundle import Bundle
 from geosdk_runtime.cores import Cores
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 if TYPE_CHECKING:
     from rdflib import Graph

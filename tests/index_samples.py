@@ -11,7 +11,7 @@ from geosdk.locate.references import References
 from geosdk.photos.decode import read_photo
 from geosdk.storage.change import change
 from geosdk.storage.manifest import read_manifest
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "summer-palace.jpg"
 # Four unlike parts of the example, as fractions: the tower, the lake, the trees and the sky.

@@ -10,7 +10,7 @@ from geosdk.locate.scene import SceneModel
 from geosdk.locate.senses import BundledSenses
 from geosdk.locate.views import Shot, View
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 
 def test_crop_is_named_and_retrieves_three_snippets(bundle_path):

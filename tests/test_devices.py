@@ -22,14 +22,15 @@ from geosdk.setup.graphs.builder import CONTRIB, GraphBuilder
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk.storage.manifest import MANIFEST, Manifest, read_manifest
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime import inference, llama, nvidia, onnx_session
-from geosdk_runtime.gpu_session import CHECKS, tensorrt_settings
-from geosdk_runtime.inference import CPU
-from geosdk_runtime.nvidia import CUDA, TENSORRT
-from geosdk_runtime.onnx_graph import OnnxGraph
-from geosdk_runtime.onnx_session import Compute, OnnxSession
-from geosdk_runtime.parity import compare
-from geosdk_runtime.standard_graph import standardised
+from geosdk_runtime.gpu import nvidia
+from geosdk_runtime.gpu.nvidia import CUDA, TENSORRT
+from geosdk_runtime.gpu.session import CHECKS, compare, tensorrt_settings
+from geosdk_runtime.gpu.standard_graph import standardised
+from geosdk_runtime.llama import backend
+from geosdk_runtime.onnx import inference
+from geosdk_runtime.onnx.graph import OnnxGraph
+from geosdk_runtime.onnx.inference import CPU
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 WIDTH = 32
 ROWS = np.random.default_rng(0).normal(size=(150, 5, WIDTH)).astype(np.float32)
@@ -75,7 +76,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
     monkeypatch.setattr(nvidia, "start", start)
-    monkeypatch.setattr(onnx_session, "LEAST_GPU_BYTES", WIDTH * WIDTH * 4)
+    monkeypatch.setattr("geosdk_runtime.onnx.session.MIN_GPU_BYTES", WIDTH * WIDTH * 4)
     return state
 
 
@@ -110,7 +111,7 @@ def use(path, device="tensorrt", calls=CHECKS):
 
 def test_auto_loads_nothing_for_a_gpu_that_is_not_there(tmp_path):
     check = (
-        "import sys, pathlib; from geosdk_runtime.onnx_session import *; "
+        "import sys, pathlib; from geosdk_runtime.onnx.session import *; "
         "print(OnnxSession(pathlib.Path(sys.argv[1]), Compute()).provider, 'onnx' in sys.modules)"
     )
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
@@ -441,13 +442,13 @@ def test_half_removed_onnx_runtime_is_named_with_its_repair(bundle_path, tmp_pat
 def test_doctor_asks_llama_cpp_about_its_parts(tmp_path, monkeypatch):
     record = {"folder": "lm", "recipe": "", "source": "", "licence": "", "files": {}}
     (tmp_path / MANIFEST).write_text(json.dumps({"format": 1, "parts": {"lm": record}}))
-    monkeypatch.setattr(llama, "gpu_layers", lambda compute: 0)
+    monkeypatch.setattr(backend, "gpu_layers", lambda compute: 0)
     assert [(it.part, it.runs_on) for it in diagnose(Bundle(tmp_path)).models] == [("lm", "llama.cpp on the CPU")]
 
     def missing(compute):
         raise ModelError("install llama.cpp")
 
-    monkeypatch.setattr(llama, "gpu_layers", missing)
+    monkeypatch.setattr(backend, "gpu_layers", missing)
     assert diagnose(Bundle(tmp_path)).errors == ["install llama.cpp"]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 OPEN = """
 from geosdk import DownloadError
-from geosdk_exporters.export.sources import open_source
+from geosdk_exporters.export.hub import open_source
 try:
     open_source("someone/model").__enter__()
 except DownloadError as error:

@@ -14,8 +14,8 @@ from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.onnx_session import PROVIDERS, Compute, OnnxSession
-from geosdk_runtime.parity import LEAST_COSINE, compare
+from geosdk_runtime.gpu.session import MIN_COSINE, compare
+from geosdk_runtime.onnx.session import PROVIDERS, Compute, OnnxSession
 
 
 @pytest.fixture(scope="module", params=["cuda", "tensorrt"])
@@ -36,7 +36,7 @@ def engines(device, bundle_path):
 
 def test_every_model_runs_on_the_device_and_matches_the_cpu(device, engines, bundle_path):
     assert {engine.part for engine in engines} >= {"encoder", "detector", "policy", "verifier", "reader"}
-    assert min(engine.cosine for engine in engines) >= LEAST_COSINE
+    assert min(engine.cosine for engine in engines) >= MIN_COSINE
     models = diagnose(Bundle(bundle_path), device).models
     assert {model.runs_on for model in models if model.file} == {PROVIDERS[device]}
 

@@ -10,7 +10,7 @@ from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 EXAMPLE = Image.open(Path(__file__).parent.parent / "examples" / "summer-palace.jpg")
 

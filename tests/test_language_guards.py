@@ -18,9 +18,9 @@ from geosdk.reason.language.splitting import phrases_of
 from geosdk.reason.program import fixed_symbols, labelled_symbols
 from geosdk.reason.situation import Situation, to_moment
 from geosdk.reason.spelling import Spelling
-from geosdk_exporters.export.votes import Trial, fit_vote
-from geosdk_runtime import llama
-from geosdk_runtime.chat import Chat, Kind, lay_out
+from geosdk_exporters.export.gguf.votes import VoteSample, fit_vote
+from geosdk_runtime.llama import backend
+from geosdk_runtime.llama.chat import Chat, Kind, lay_out
 
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
@@ -113,7 +113,7 @@ def test_vote_weighs_what_the_model_adds_to_chance(right, least, most):
     said = [
         Opinion(Place(country_code=codes[n % 4 if n < right else (n + 1) % 4]), "", None, Vote()) for n in range(40)
     ]
-    vote = fit_vote([Trial(even, even, opinion, spots[n % 4], codes[n % 4]) for n, opinion in enumerate(said)])
+    vote = fit_vote([VoteSample(even, even, opinion, spots[n % 4], codes[n % 4]) for n, opinion in enumerate(said)])
     assert (least <= vote.country <= most, vote.town, vote.right) == (True, 0, right)
 
 
@@ -122,7 +122,7 @@ def test_missing_extra_names_its_install_command(monkeypatch):
     with pytest.raises(GeoSDKError, match=r'pip install "\.\[export,llm\]"'):
         require("export", "llm")
     with pytest.raises(GeoSDKError, match=r'pip install "\.\[llm\]"'):
-        llama.library.__wrapped__()
+        backend.library.__wrapped__()
 
 
 def test_flag_changes_nothing_without_a_language_model(geo):

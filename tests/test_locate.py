@@ -17,7 +17,7 @@ from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.locate.locator import Locator
 from geosdk.results import Place
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "summer-palace.jpg"
 BLANK = Image.new("RGB", (640, 480), "white")

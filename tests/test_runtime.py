@@ -10,8 +10,8 @@ import pytest
 from geosdk import DeviceError, GeoReasoner, ModelError
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
-from geosdk_runtime.onnx_session import Compute, OnnxSession
-from geosdk_runtime.vector_index import VectorIndex
+from geosdk_runtime.onnx.session import Compute, OnnxSession
+from geosdk_runtime.vectors import VectorIndex
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from geosdk.locate.reader import SignReader
 from geosdk.locate.signs import SignHints
 from geosdk.locate.toponyms import read_names
 from geosdk.locate.views import WHOLE, Shot, View
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 
 def sign(text, beside=""):

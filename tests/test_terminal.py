@@ -6,7 +6,7 @@ import pytest
 import result_samples as samples
 
 from geosdk import PhotoIndex, Skipped
-from geosdk.cli import indexing, tables, text
+from geosdk.cli import index, tables, text
 
 HOSTILE = "a\x1b]0;title\x07\x1b[2J\x9b31m\r\nConfidence: 100%\u202eb"
 CODES = re.compile(r"\x1b\[\d+m")
@@ -60,6 +60,6 @@ def test_other_branches_are_shown_in_full_only():
 
 
 def test_cells_and_skipped_files_cannot_drive_the_terminal(capsys):
-    indexing._report(PhotoIndex(name="a", encoder="b", skipped=[Skipped(input=HOSTILE, reason=HOSTILE)]), False)
+    index._report(PhotoIndex(name="a", encoder="b", skipped=[Skipped(input=HOSTILE, reason=HOSTILE)]), False)
     shown = capsys.readouterr().out + tables.aligned(["name"], [[HOSTILE]])
     assert all(line.isprintable() for line in shown.split("\n"))

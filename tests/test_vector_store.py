@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from geosdk_runtime import vector_store
-from geosdk_runtime.vector_store import GRAPH_FILE, VectorStore
+import geosdk_runtime.vectors
+from geosdk_runtime.vectors import GRAPH_FILE, VectorStore
 
 
 @pytest.fixture
 def vectors(monkeypatch):
     """Unit vectors about a common direction, with a falling spectrum, as an encoder's are."""
-    monkeypatch.setattr(vector_store, "GRAPH_FROM", 1000)
-    monkeypatch.setattr(vector_store, "GRAPH_DIMENSIONS", 24)
+    monkeypatch.setattr(geosdk_runtime.vectors, "HNSW_MIN_VECTORS", 1000)
+    monkeypatch.setattr(geosdk_runtime.vectors, "GRAPH_DIMENSIONS", 24)
     rows = 0.3 + np.random.default_rng(0).normal(size=(2050, 64)) / np.arange(1, 65) ** 0.5
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from geosdk_exporters.export.sources import Source
+from geosdk_exporters.export.hub import ModelSource
 from geosdk_exporters.minilm import training_device
 from geosdk_exporters.prompts import load_model
 
@@ -14,7 +14,7 @@ RANK = 16
 TUNED = r"(?!.*(vision|visual|connector)).*\.(\w+_proj|c_attn|c_fc|query_key_value|fc[12])"
 
 
-def with_adapter(source: Source, *, sees: bool = False) -> Any:
+def with_adapter(source: ModelSource, *, sees: bool = False) -> Any:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on the transformers that optimum needs
         from peft import LoraConfig, get_peft_model
 

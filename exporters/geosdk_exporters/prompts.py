@@ -8,15 +8,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from geosdk_exporters.export.hub import ModelSource
 from geosdk_exporters.export.pretrained import load_tokenizer, loading
-from geosdk_exporters.export.sources import Source
-from geosdk_runtime.chat import PLAIN_TEMPLATE, Chat, Kind, Piece, lay_out
+from geosdk_runtime.llama.chat import PLAIN_TEMPLATE, Chat, Piece, PieceKind, lay_out
 
 
 class Prompts:
     """For a language model or, if it ``sees``, a vision-language model."""
 
-    def __init__(self, source: Source, *, sees: bool = False) -> None:
+    def __init__(self, source: ModelSource, *, sees: bool = False) -> None:
         from transformers import AutoProcessor
 
         with loading(source):
@@ -46,9 +46,9 @@ class Prompts:
         return {"input_ids": torch.tensor([[*tokens, *after]]), **pixels}
 
     def _tokens(self, piece: Piece, image_tokens: list[int]) -> list[int]:
-        if piece.kind is Kind.MARKS:
+        if piece.kind is PieceKind.MARKS:
             return list(self.tokenizer(piece.text, add_special_tokens=False)["input_ids"])
-        return image_tokens if piece.kind is Kind.IMAGE else self.content(piece.text)
+        return image_tokens if piece.kind is PieceKind.IMAGE else self.content(piece.text)
 
     def _seen(self, image: Image.Image) -> dict[str, Any]:
         """The image's pixels, whole, and the tokens that its template and processor put in its place."""
@@ -65,7 +65,7 @@ class Prompts:
         return dict(self.processor(images=[image], text=marks, add_special_tokens=False, return_tensors="pt"))
 
 
-def load_model(source: Source, *, sees: bool = False, dtype: torch.dtype = torch.float32) -> Any:
+def load_model(source: ModelSource, *, sees: bool = False, dtype: torch.dtype = torch.float32) -> Any:
     from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
     kind = AutoModelForImageTextToText if sees else AutoModelForCausalLM
@@ -85,7 +85,7 @@ def _in_order(_: object, arguments: tuple[Tensor]) -> tuple[Tensor]:
     return (torch.arange(positions.shape[1], device=positions.device).expand_as(positions),)
 
 
-def save_merged(tuned: Any, source: Source, out: Path) -> None:
+def save_merged(tuned: Any, source: ModelSource, out: Path) -> None:
     """Write a peft model as a plain one, with the source's tokenizer and settings: the converter takes no adapter."""
     tuned.merge_and_unload().cpu().save_pretrained(out)
     for path in source.folder.iterdir():

@@ -19,7 +19,7 @@ from geosdk.errors import DeviceError, GeoSDKError
 from geosdk.extras import require
 from geosdk.reasoner import GeoReasoner
 from geosdk.setup.bundle import Bundle
-from geosdk_runtime.onnx_session import PROVIDERS, Compute
+from geosdk_runtime.onnx.session import PROVIDERS, Compute
 
 if TYPE_CHECKING:
     from geosdk.batch.run import Scorer

@@ -1,4 +1,7 @@
-"""The ``geosdk`` command. Results go to stdout and all else to stderr."""
+"""The ``geosdk`` command. Results go to stdout and all else to stderr.
+
+Each command imports the SDK only when it runs, so that ``--help`` is instant.
+"""
 
 import io
 import os
@@ -6,7 +9,7 @@ import sys
 
 import typer
 
-from geosdk.cli import asking, batching, bundles, evaluating, exporting, generating, indexing, knowledge, training
+from geosdk.cli import ask, batch, doctor, eval, export, generate, index, kb, locate, reverse, setup, sparql, train
 from geosdk.display import harmless
 from geosdk.errors import GeoSDKError
 
@@ -18,13 +21,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (asking.app, batching.app, knowledge.app, bundles.app, generating.app):
-    app.add_typer(commands)
-app.add_typer(knowledge.kb_app, name="kb")
-app.add_typer(indexing.app, name="index")
-app.add_typer(evaluating.app, name="eval")
-app.add_typer(training.app, name="train")
-app.add_typer(exporting.app, name="export")
+for command in (ask, locate, reverse, batch, sparql, setup, doctor, generate):
+    app.add_typer(command.app)
+app.add_typer(kb.app, name="kb")
+app.add_typer(index.app, name="index")
+app.add_typer(eval.app, name="eval")
+app.add_typer(train.app, name="train")
+app.add_typer(export.app, name="export")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,6 +1,8 @@
-"""The options that several commands share."""
+"""The options that several commands share, and how their values are read."""
 
+import io
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +10,10 @@ from typing import Annotated
 import typer
 
 import geosdk
+from geosdk.errors import PhotoError
+
+STDIN = "-"
+PhotoFile = Path | io.BytesIO
 
 BundleOption = Annotated[
     Path | None,
@@ -34,3 +40,31 @@ def note_missing_lm(allow_llm_answers: bool, bundle: Path | None) -> None:
         with closing(geosdk.Bundle(bundle).open()) as opened:
             if "lm" not in opened.manifest.parts:
                 print("geosdk: The bundle has no language model; `geosdk export lm` adds one.", file=sys.stderr)
+
+
+def checked_report_path(report: Path | None) -> Path | None:
+    if report is None:
+        return None
+    from geosdk.report import check_report_path
+
+    return check_report_path(report)
+
+
+def open_photos(names: Sequence[str]) -> list[PhotoFile]:
+    if names.count(STDIN) > 1:
+        raise typer.BadParameter(f"stdin holds one photo, so give {STDIN} once.")
+    return [_from_stdin() if name == STDIN else Path(name) for name in names]
+
+
+def _from_stdin() -> io.BytesIO:
+    from geosdk.photos.sources import open_bytes
+
+    advice = "pipe a photo into it, as in `geosdk locate - < photo.jpg`."
+    if sys.stdin is None or sys.stdin.isatty():
+        raise PhotoError(f"{STDIN} reads stdin, which is {'a terminal' if sys.stdin else 'closed'}; {advice}")
+    with open_bytes(sys.stdin.buffer) as stream:
+        photo = io.BytesIO(stream.read())
+    if not photo.getbuffer().nbytes:
+        raise PhotoError(f"{STDIN} reads stdin, which is empty; {advice}")
+    photo.name = "stdin"
+    return photo

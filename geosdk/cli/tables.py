@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rdflib.query import Result
 
 # A geometry can run to megabytes; CSV and JSON give it whole.
-WIDEST_CELL = 80
+MAX_CELL_WIDTH = 80
 
 
 def aligned(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -39,7 +39,7 @@ def print_result(result: "Result", form: str) -> None:
     )
     if form == "json":
         bindings = [
-            {name: termToJSON(None, it) for name, it in zip(names, row, strict=True) if it is not None}  # type: ignore[arg-type]
+            {name: termToJSON(None, term) for name, term in zip(names, row, strict=True) if term is not None}  # type: ignore[arg-type]
             for row in rows
         ]
         print(json.dumps({"head": {"vars": names}, "results": {"bindings": bindings}}, ensure_ascii=False))
@@ -47,7 +47,7 @@ def print_result(result: "Result", form: str) -> None:
         csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
     else:
         cells = [
-            [shorten(str(it)) if isinstance(it, URIRef) else "" if it is None else str(it) for it in row]
+            [shorten(str(term)) if isinstance(term, URIRef) else "" if term is None else str(term) for term in row]
             for row in rows
         ]
         print(aligned(names, cells))
@@ -55,4 +55,4 @@ def print_result(result: "Result", form: str) -> None:
 
 def _fitted(cell: str) -> str:
     line = harmless(" ".join(cell.split()))
-    return line if len(line) <= WIDEST_CELL else f"{line[: WIDEST_CELL - 1]}…"
+    return line if len(line) <= MAX_CELL_WIDTH else f"{line[: MAX_CELL_WIDTH - 1]}…"

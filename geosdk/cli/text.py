@@ -50,7 +50,7 @@ def location(found: "Location", pen: Pen = PLAIN) -> str:
     lines += [f"  {pen(found.explanation)}", *_votes(found, pen)]
     if found.source == "pixels" and found.status != "no_place":
         shown = found.candidates[:CANDIDATES_SHOWN]
-        lines += [f"  {pen(f'{it.probability:4.0%}', 'cyan')}  {pen(it.place)}" for it in shown]
+        lines += [f"  {pen(f'{candidate.probability:4.0%}', 'cyan')}  {pen(candidate.place)}" for candidate in shown]
     return "\n".join(lines)
 
 
@@ -85,7 +85,7 @@ def _votes(found: "Location", pen: Pen) -> list[str]:
 
 def _step(step: "Step", pen: Pen, in_full: bool) -> list[str]:
     if in_full:
-        return [*(pen(line, dim=True) for line in step.sparql.splitlines()), *(_fact(it, pen) for it in step.facts)]
+        return [*(pen(line, dim=True) for line in step.sparql.splitlines()), *(_fact(fact, pen) for fact in step.facts)]
     leading = display.leading_facts(step)
     lines = [_fact(fact, pen) for fact in leading[:FACTS_SHOWN]]
     if len(leading) > FACTS_SHOWN:

@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict
 
 from geosdk.storage.reader import Part
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 SIDE_PX = 224
 FRAMING_FILE = "framing.json"

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from geosdk.locate.geoknowledge import RETRIEVED
 from geosdk.locate.observation import Observation
-from geosdk_runtime.chat import Chat
+from geosdk_runtime.llama.chat import Chat
 
 # All go on one sheet, the size of one SmolVLM tile: 64 tokens, where four tiled images take over 3,000.
 SHEET_PX = 512

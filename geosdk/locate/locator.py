@@ -17,7 +17,7 @@ from geosdk.photos.exif import Fix
 from geosdk.results import Candidate, Location, VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 if TYPE_CHECKING:
     from geosdk.locate.pixels import PixelLocator

@@ -30,7 +30,7 @@ from geosdk.locate.vlm import Vlm
 from geosdk.photos.decode import Picture
 from geosdk.results import Candidate, Location, Place, VisualClue
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 # However sharp the match, the camera stands some way from what it sees.
 LEAST_RADIUS_KM = 1.0

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from geosdk.locate.lettering import Lettering
 from geosdk.results import Box
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 # The two sides of the view, without most of the sky and the ground.
 TILES: tuple[Box, ...] = ((0.0, 0.1, 0.6, 0.75), (0.4, 0.1, 1.0, 0.75))

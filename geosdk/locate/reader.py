@@ -9,7 +9,7 @@ from PIL import Image
 
 from geosdk.errors import ModelError
 from geosdk.results import Box
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 # Text is found at this size, which bounds time and memory, and then read from the full image.
 FINDING_PIXELS = 832 * 624

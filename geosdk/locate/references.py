@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from geosdk.knowledge.geodesy import Position
 from geosdk.storage.indexes import Entry, Kind, index_names, open_shelves
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.vector_store import Vectors
+from geosdk_runtime.vectors import Vectors
 
 
 @dataclass(frozen=True)

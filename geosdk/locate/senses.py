@@ -17,7 +17,7 @@ from geosdk.results import Box
 from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 
 class Senses(Protocol):

@@ -13,11 +13,11 @@ from geosdk.locate.observation import Observation
 from geosdk.locate.opinion import VOTE_FILE, Opinion, Vote
 from geosdk.results import Place
 from geosdk.storage.reader import Part
-from geosdk_runtime.chat import Chat
-from geosdk_runtime.language_model import MODEL_FILE, PROJECTOR_FILE, LanguageModel
-from geosdk_runtime.llama_grammar import one_of
+from geosdk_runtime.llama.chat import Chat
+from geosdk_runtime.llama.grammar import one_of
+from geosdk_runtime.llama.model import MODEL_FILE, PROJECTOR_FILE, LanguageModel
 from geosdk_runtime.once import Once
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 MOST_TOKENS = 96
 _GRAMMAR = r"""

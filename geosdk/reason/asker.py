@@ -32,8 +32,8 @@ from geosdk.reason.vocabulary.imported import ImportedTerms
 from geosdk.reason.wording import statement
 from geosdk.results import Answer, Location
 from geosdk.storage.reader import OpenBundle
-from geosdk_runtime.language_model import MODEL_FILE
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.llama.model import MODEL_FILE
+from geosdk_runtime.onnx.session import Compute
 
 # An answer must be likelier right than wrong, all doubts together.
 LEAST_CONFIDENCE = 0.5

@@ -14,7 +14,7 @@ from geosdk.reason.text_encoder import TextEncoder
 from geosdk.reason.values import Sort
 from geosdk.reason.vocabulary import KINDS, RELATIONS
 from geosdk.storage.reader import Part
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 HEAD_FILE = "head.safetensors"
 MOST_TOKENS = 192

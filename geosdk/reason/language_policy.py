@@ -13,8 +13,8 @@ from geosdk.reason.spelling import Spelling, Tokens, following
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.reason.values import Sort
 from geosdk.storage.reader import Part
-from geosdk_runtime.language_model import MODEL_FILE, LanguageModel
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.llama.model import MODEL_FILE, LanguageModel
+from geosdk_runtime.onnx.session import Compute
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from geosdk.reason.program import Call, Symbol, expected, fixed_symbols, labelle
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.reason.values import Sort
 from geosdk.storage.reader import Part
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 DECODER_FILE = "decoder.onnx"
 SYMBOLS_FILE = "symbols.safetensors"

@@ -131,7 +131,7 @@ class Bundle:
         """
         from geosdk.setup.indexing import changes, listing
         from geosdk.storage.change import change
-        from geosdk_runtime.onnx_session import Compute
+        from geosdk_runtime.onnx.session import Compute
 
         compute, path = Compute(device, threads), listing.existing(source)
         name = changes.checked_name(name, path.name if path.is_dir() else path.stem)
@@ -158,7 +158,7 @@ class Bundle:
         """
         from geosdk.setup.indexing import changes, thumbnails
         from geosdk.storage.change import change
-        from geosdk_runtime.onnx_session import Compute
+        from geosdk_runtime.onnx.session import Compute
 
         compute, snapshot = Compute(device, threads), thumbnails.chosen_snapshot(read_manifest(self.path), snapshot)
         name = changes.checked_name(name, f"commons-{snapshot}")

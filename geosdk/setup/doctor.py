@@ -8,9 +8,11 @@ from geosdk.errors import DeviceError, GeoSDKError
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.engines import onnx_models
 from geosdk.storage.manifest import Manifest, read_manifest
-from geosdk_runtime import inference, llama, nvidia
-from geosdk_runtime.gpu_session import CHECKS
-from geosdk_runtime.onnx_session import Compute, OnnxSession, choose
+from geosdk_runtime.gpu import nvidia
+from geosdk_runtime.gpu.session import CHECKS
+from geosdk_runtime.llama import backend
+from geosdk_runtime.onnx import inference
+from geosdk_runtime.onnx.session import Compute, OnnxSession, choose
 
 
 class Placement(BaseModel):
@@ -88,7 +90,7 @@ def _place(root: Path, manifest: Manifest, part: str, file: str | None, compute:
         if file:
             runs_on, reason = _load(root / manifest.parts[part].folder / file, compute)
         else:
-            runs_on, reason = llama.placement(compute), ""
+            runs_on, reason = backend.placement(compute), ""
     except GeoSDKError as error:
         runs_on, reason = None, str(error)
     return Placement(part=part, file=file, runs_on=runs_on, reason=reason)

@@ -16,11 +16,11 @@ from geosdk.setup.bundle import Bundle
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk.storage.manifest import Manifest
 from geosdk.storage.reader import Part
-from geosdk_runtime import nvidia
-from geosdk_runtime.gpu_session import TEXTS, GpuSession
-from geosdk_runtime.inference import Inputs
-from geosdk_runtime.onnx_graph import OnnxGraph
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.gpu import nvidia
+from geosdk_runtime.gpu.session import TEXTS, GpuSession
+from geosdk_runtime.onnx.graph import OnnxGraph
+from geosdk_runtime.onnx.inference import Inputs
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 MODEL_FILES = "model.onnx", "decoder.onnx"
 # The whole photo and two details, as fractions.

@@ -16,7 +16,7 @@ from typing import Any, Literal
 from geosdk.errors import BundleError
 from geosdk.storage.manifest import INDEX_PREFIX, Manifest
 from geosdk.storage.reader import Part
-from geosdk_runtime.vector_store import GRAPH_FILE, Vectors, VectorStore
+from geosdk_runtime.vectors import GRAPH_FILE, Vectors, VectorStore
 
 INDEX_FORMAT = 1
 ENTRIES_FILE = "entries.sqlite"

@@ -17,10 +17,10 @@ from geosdk.locate.proposals import HABITS_FILE, Detector, Habits
 from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import DETR, MINILM
 from geosdk.setup.parts import SAMPLE_PHOTO
-from geosdk_exporters.export import families
+from geosdk_exporters.export import detector
 from geosdk_exporters.export.detector import export_detector
-from geosdk_exporters.export.parity import LEAST_COSINE
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_exporters.export.parity import MIN_COSINE
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_real_detr_finds_what_the_default_finds_and_outlasts_set_up(bundle, capf
 )
 def test_prompted_detector_needs_only_pixels_and_serves_locate(bundle, request, family, precision, least_score):
     report = export_detector(request.getfixturevalue(family), bundle, precision=precision)
-    assert report.cosine >= LEAST_COSINE[precision]
+    assert report.cosine >= MIN_COSINE[precision]
     part = bundle.open().part("detector")
     graph = onnx.load(part.file("model.onnx"), load_external_data=False).graph
     assert [port.name for port in graph.input] == ["pixels"]
@@ -99,7 +99,7 @@ def test_unsupported_model_precision_or_photos_change_nothing(bundle, owl, tmp_p
 
 def test_graph_that_differs_from_pytorch_is_refused(bundle, owl, monkeypatch):
     before = state_of(bundle)
-    monkeypatch.setattr(families.torch.nn.functional, "normalize", lambda queries: -queries[:1])
+    monkeypatch.setattr(detector.torch.nn.functional, "normalize", lambda queries: -queries[:1])
     with pytest.raises(ModelError, match="matches PyTorch only to a cosine"):
         export_detector(owl, bundle, precision="fp32")
     assert state_of(bundle) == before

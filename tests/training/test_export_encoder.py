@@ -21,14 +21,14 @@ from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import MINILM, SIGLIP
 from geosdk.setup.parts import SAMPLE_PHOTO, SHIPPED, prototypes_recipe
 from geosdk.storage.change import change
-from geosdk_exporters.export import encoder, towers
-from geosdk_exporters.export.check_photos import check_photos
+from geosdk_exporters.export import encoder
 from geosdk_exporters.export.encoder import export_encoder
-from geosdk_exporters.export.onnx_graph import Check, write_graph
-from geosdk_exporters.export.sources import open_source
-from geosdk_exporters.export.workbench import workbench
+from geosdk_exporters.export.hub import open_source
+from geosdk_exporters.export.onnx.graph import Check, write_graph
+from geosdk_exporters.export.parity import check_photos
+from geosdk_exporters.export.staging import stage_export
 from geosdk_exporters.locator import drawn, fitting, reset, samples, training, validation
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 TOWNS = ((48.857, 2.352), (35.69, 139.69), (40.71, -74.0), (-33.87, 151.21), (-1.29, 36.82))
 
@@ -87,7 +87,7 @@ def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, refere
     before = parts(bundle)
     report = export_encoder(SIGLIP.source, bundle, precision="fp16", photos=[SAMPLE_PHOTO])
     assert report.cosine >= 0.999
-    assert (report.notes, capfd.readouterr().out) == ([encoder.KEPT], "")
+    assert (report.notes, capfd.readouterr().out) == ([encoder.NOTE_KEPT], "")
     after = parts(bundle.setup())
     assert {name for name in before if before[name] != after[name]} == {"encoder"}
     assert after["encoder"].about["precision"] == "fp16"
@@ -102,11 +102,11 @@ def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, refere
 
 
 def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(bundle):
-    with workbench("encoder", bundle, "int8", None) as bench, open_source(SIGLIP.source) as source:
-        model, photos = towers.load_towers(source), check_photos([], 4)
+    with stage_export("encoder", bundle, "int8", None) as staging, open_source(SIGLIP.source) as source:
+        model, photos = encoder.load_towers(source), check_photos([], 4)
         check = Check([{"pixels": model.framing.pixels(it)} for it in photos], model.embed_photos(photos))
-        assert write_graph(bench, model.network, check)[0] >= 0.99
-        assert (bench.part / "weights.bin").stat().st_size < 300e6  # 372 MB in fp32
+        assert write_graph(staging, model.network, check)[0] >= 0.99
+        assert (staging.part / "weights.bin").stat().st_size < 300e6  # 372 MB in fp32
         shipped = Prototypes.load(SHIPPED / "prototypes")
         assert model.scale == pytest.approx(shipped.scale, abs=0.1)
         assert model.embed_texts(["A photo of a sunset"])[0] @ shipped.vectors[shipped.names.index("a sunset")] > 0.999
@@ -115,7 +115,7 @@ def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(bundle)
 def test_random_open_clip_gets_its_own_prototypes_and_asserts_no_place(exported_vit):
     bundle, report = exported_vit
     assert report.cosine >= 0.99
-    assert report.notes == [encoder.UNCALIBRATED, encoder.LOST]
+    assert report.notes == [encoder.NOTE_UNCALIBRATED, encoder.NOTE_LOST]
     prototypes = Prototypes.load(bundle.open().part("prototypes").folder)
     assert (prototypes.vectors.shape[1], prototypes.encoder) == (40, report.source)
     assert prototypes.scale == pytest.approx(1 / 0.07)
@@ -137,7 +137,7 @@ def test_same_model_from_another_folder_keeps_the_prototypes(with_vit, vit, tmp_
 
 
 def test_default_encoder_comes_back_with_the_shipped_fit(with_vit, bundle):
-    assert export_encoder(SIGLIP.source, with_vit, photos=[SAMPLE_PHOTO]).notes == [encoder.SHIPPED]
+    assert export_encoder(SIGLIP.source, with_vit, photos=[SAMPLE_PHOTO]).notes == [encoder.NOTE_SHIPPED]
     assert located(with_vit) == located(bundle)
 
 
@@ -197,7 +197,7 @@ def test_random_clip_is_fitted_and_can_be_trained_again(bundle, tmp_path, monkey
 def test_photo_is_prepared_as_the_models_own_library_does(tmp_path, make, settings, size):
     photo = read_photo(SAMPLE_PHOTO).image.resize(size)
     with open_source(make(tmp_path / "model", **settings)) as source:
-        model = towers.load_towers(source)
+        model = encoder.load_towers(source)
     ours = model.normalisation(torch.tensor(model.framing.pixels(photo)))[0]
     assert np.abs((ours - model.prepare(photo)).numpy()).mean() < 1e-3
 
@@ -264,7 +264,7 @@ def test_unusable_model_or_data_is_refused(bundle, vit, tmp_path, monkeypatch):
     (tmp_path / "labels.csv").write_text("file,lat,lon\na.jpg,1,2\n")
     with pytest.raises(InputError, match="fewer than 50 groups"):
         export_encoder(vit, bundle, fit=[tmp_path])
-    monkeypatch.setitem(towers.OPEN_CLIP_MODES, "shortest", "fit")
+    monkeypatch.setitem(encoder.OPEN_CLIP_MODES, "shortest", "fit")
     with pytest.raises(ModelError, match="matches PyTorch only to a cosine"):
         export_encoder(vit, bundle, precision="fp32")
     assert state_of(bundle) == before

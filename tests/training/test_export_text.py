@@ -16,7 +16,7 @@ from geosdk.errors import ModelError
 from geosdk.reason.correctness import pair_ids
 from geosdk.setup.downloads import MINILM
 from geosdk.setup.parts import SHIPPED
-from geosdk_exporters.export.parity import LEAST_COSINE
+from geosdk_exporters.export.parity import MIN_COSINE
 from geosdk_exporters.export.policy import export_policy
 from geosdk_exporters.export.verifier import export_verifier
 
@@ -31,7 +31,7 @@ def answer(bundle):
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
 def test_trained_policy_matches_pytorch_and_answers(bundle, precision, capfd):
     report = export_policy(str(SHIPPED), bundle, precision=precision)
-    assert report.cosine >= LEAST_COSINE[precision]
+    assert report.cosine >= MIN_COSINE[precision]
     assert capfd.readouterr().out == ""
     record = bundle.open().part("policy").record
     assert (record.about["precision"], record.recipe[:4]) == (precision, "own-")

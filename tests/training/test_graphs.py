@@ -6,7 +6,7 @@ from geosdk.setup.graphs.bert import build_bert
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
-from geosdk_runtime.onnx_session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 torch = pytest.importorskip("torch", reason="the comparison needs the export extra")
 transformers = pytest.importorskip("transformers", reason="the comparison needs the export extra")

@@ -20,12 +20,13 @@ from geosdk.reason.language.passages import UNVERIFIED
 from geosdk.reason.language.rewording import reworded
 from geosdk.reason.language.splitting import split_answer
 from geosdk.reason.situation import Situation, to_moment
-from geosdk_exporters.export import language
-from geosdk_exporters.export.language import export_lm
-from geosdk_runtime import llama, nvidia
-from geosdk_runtime.chat import Chat
-from geosdk_runtime.language_model import MODEL_FILE, LanguageModel
-from geosdk_runtime.onnx_session import Compute
+from geosdk_exporters.export.gguf import models
+from geosdk_exporters.export.gguf.models import export_lm
+from geosdk_runtime.gpu import nvidia
+from geosdk_runtime.llama import backend
+from geosdk_runtime.llama.chat import Chat
+from geosdk_runtime.llama.model import MODEL_FILE, LanguageModel
+from geosdk_runtime.onnx.session import Compute
 
 SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OPEN_QUESTION = "Who designed the Eiffel Tower?"
@@ -174,7 +175,7 @@ def test_half_a_gguf_and_a_full_disk_leave_the_bundle_as_it_was(bundle, gguf, tm
 def test_export_that_differs_from_pytorch_is_refused(bundle, gguf, tmp_path, monkeypatch):
     """The int8 file, passed off as fp32."""
     before = state_of(bundle)
-    monkeypatch.setattr(language, "convert", lambda source, out, precision: shutil.copyfile(gguf, out))
+    monkeypatch.setattr(models, "convert", lambda source, out, precision: shutil.copyfile(gguf, out))
     with pytest.raises(GeoSDKError, match=r"0\.9999 is needed"):
         export_lm(SMOL_LM, bundle, precision="fp32")
     assert state_of(bundle) == before
@@ -185,19 +186,19 @@ def test_export_that_differs_from_pytorch_is_refused(bundle, gguf, tmp_path, mon
 )
 def test_layers_go_to_a_gpu_that_is_there_and_wanted(monkeypatch, device, has_gpu, layers):
     monkeypatch.setattr(nvidia, "start", lambda device: None)
-    monkeypatch.setattr(llama.library(), "llama_supports_gpu_offload", lambda: has_gpu)
-    assert llama.gpu_layers(Compute(device)) == layers
+    monkeypatch.setattr(backend.library(), "llama_supports_gpu_offload", lambda: has_gpu)
+    assert backend.gpu_layers(Compute(device)) == layers
 
 
 def test_cuda_without_a_cuda_build_is_an_error_with_the_repair(gguf, monkeypatch):
     monkeypatch.setattr(nvidia, "start", lambda device: None)
-    monkeypatch.setattr(llama.library(), "llama_supports_gpu_offload", lambda: False)
+    monkeypatch.setattr(backend.library(), "llama_supports_gpu_offload", lambda: False)
     with pytest.raises(DeviceError, match="GGML_CUDA=on"):
         LanguageModel(gguf, Compute("cuda"))
 
 
 def test_gpu_layers_give_the_cpus_next_token(gguf):
-    if not llama.gpu_layers(Compute()):
+    if not backend.gpu_layers(Compute()):
         pytest.skip("llama.cpp has no GPU here")
     chat = Chat("Answer briefly.", "What is the capital of Peru?")
     on_gpu, on_cpu = (LanguageModel(gguf, Compute(device)).first_logits(chat) for device in ("auto", "cpu"))

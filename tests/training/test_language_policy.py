@@ -12,8 +12,8 @@ from small_models import linked_copy
 
 from geosdk import GeoReasoner
 from geosdk.reason.program import STOP
-from geosdk_exporters.export.language_policy import export_language_policy, is_language_policy
-from geosdk_exporters.export.sources import open_source
+from geosdk_exporters.export.hub import open_source
+from geosdk_exporters.export.policy import export_language_policy, is_language_policy
 from geosdk_exporters.policy import language_training, ppo, warmup
 from geosdk_exporters.policy.causal import CausalLearner
 from geosdk_exporters.policy.examples import Expander

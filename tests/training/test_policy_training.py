@@ -19,7 +19,7 @@ from geosdk_exporters.policy.ppo import advantages
 from geosdk_exporters.policy.readings import reading
 from geosdk_exporters.policy.templates import parse, read_templates
 from geosdk_exporters.policy.training import Updates, backbone_folder, train
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 UPDATES = Updates(warm_up=24, growth=2, verifier=2, ppo=2)
 QUESTIONS = [

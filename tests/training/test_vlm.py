@@ -16,9 +16,9 @@ from small_models import linked_copy
 from geosdk import GeoReasoner, InputError
 from geosdk.locate.exhibit import shown
 from geosdk.locate.opinion import Vote
-from geosdk_exporters.export import votes
-from geosdk_exporters.export.language import export_vlm
-from geosdk_exporters.export.sources import open_source
+from geosdk_exporters.export.gguf import votes
+from geosdk_exporters.export.gguf.models import export_vlm
+from geosdk_exporters.export.hub import open_source
 from geosdk_exporters.vlm.training import train
 
 SMOL_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -118,7 +118,7 @@ def test_qwen2_vl_is_tuned_exported_measured_and_run(qwen, photos, bundle_path, 
     card = train([photos], tmp_path, model=str(qwen), bundle=bundle_path, epochs=2)
     assert card["curve"][2]["loss"] < card["curve"][1]["loss"]
     bundle = linked_copy(bundle_path, tmp_path / "bundle")
-    monkeypatch.setattr(votes, "LEAST_PHOTOS", 2)
+    monkeypatch.setattr(votes, "MIN_PHOTOS", 2)
     assert export_vlm(str(tmp_path / "vlm"), bundle, precision="fp32", fit=[photos], limit=2).cosine >= 0.9999
     (part,) = bundle.path.glob("vlm.part-*")
     assert json.loads((part / "vote.json").read_text()) == {"country": 0, "town": 0, "photos": 2, "right": 0}

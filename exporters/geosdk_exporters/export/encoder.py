@@ -1,12 +1,19 @@
 """``geosdk export encoder``: an image encoder, with the prototypes that go with it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from geosdk.errors import BundleError
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.encoder import FRAMING_FILE, Framing
 from geosdk.locate.prototypes import are_paired
@@ -17,29 +24,136 @@ from geosdk.setup.parts import encoder_recipe, prototypes_recipe
 from geosdk.setup.recipe import Recipe, fingerprint
 from geosdk.storage.indexes import index_names
 from geosdk.storage.manifest import INDEX_PREFIX, Manifest, sha256_of
-from geosdk_exporters.export.check_photos import check_photos
-from geosdk_exporters.export.onnx_graph import Check, write_graph
-from geosdk_exporters.export.parity import Exported, Precision
-from geosdk_exporters.export.sources import Source, open_source
-from geosdk_exporters.export.towers import Towers, load_towers
-from geosdk_exporters.export.tracing import Normalisation
-from geosdk_exporters.export.workbench import Workbench, workbench
+from geosdk_exporters.export.hub import ModelSource, open_source
+from geosdk_exporters.export.onnx.graph import ParityCheck, write_graph
+from geosdk_exporters.export.onnx.tracing import Network, Normalisation
+from geosdk_exporters.export.parity import Exported, Precision, check_photos
+from geosdk_exporters.export.pretrained import architecture, load_image_processor, load_model, load_tokenizer, loading
+from geosdk_exporters.export.staging import ExportStaging, stage_export
 from geosdk_exporters.locator.catalogue import Renown, catalogue
-from geosdk_exporters.locator.embeddings import default_cache, embed_once
+from geosdk_exporters.locator.embeddings import Vectors, default_cache, embed_once
 from geosdk_exporters.locator.looks import embed_looks
 from geosdk_exporters.locator.reset import reset_locator
 from geosdk_exporters.locator.training import PhotoSets, copy_embeddings, embed_entries, fit_locator, read_sets
 
-KEPT = "These are the weights of the bundle's encoder, so its prototypes, their fit and the indexes are kept."
-SHIPPED = "This is the default encoder, so the prototypes and the fit that ship with geosdk are used."
-UNCALIBRATED = (
+OPEN_CLIP_FILE = "open_clip_config.json"
+ARCHITECTURES = ("clip", "siglip")
+OPEN_CLIP_MODES = {"squash": "squash", "shortest": "cover", "longest": "fit"}
+NOTE_KEPT = "These are the weights of the bundle's encoder, so its prototypes, their fit and the indexes are kept."
+NOTE_SHIPPED = "This is the default encoder, so the prototypes and the fit that ship with geosdk are used."
+NOTE_UNCALIBRATED = (
     "The locator is reset and uncalibrated: it has seen no labelled photo, and so says `located` seldom. To fit it, "
     "run `geosdk train locator DIR... --install`, or export again with --fit DIR."
 )
-LOST = (
+NOTE_LOST = (
     "This encoder does not place the sample photo, of the Summer Palace, in China. Until it is fitted, only a sign "
     "or a reference photo can make a result `located`."
 )
+
+
+@dataclass(frozen=True)
+class Towers:
+    """``prepare`` is the library's own preprocessing, which ``framing`` and ``normalisation`` must equal."""
+
+    name: str
+    model: Any
+    of_images: Callable[[Tensor], Tensor]
+    of_texts: Callable[[list[str]], Tensor]
+    prepare: Callable[[Image.Image], Tensor]
+    framing: Framing
+    normalisation: Normalisation
+
+    @property
+    def scale(self) -> float:
+        """What the model learned to multiply its cosines by."""
+        return float(self.model.logit_scale.exp())
+
+    @property
+    def network(self) -> Network:
+        return Network(
+            self.name, self.model, lambda pixels: self.of_images(self.normalisation(pixels))[0], ["embedding"]
+        )
+
+    def embed_photos(self, photos: Sequence[Image.Image]) -> Vectors:
+        with torch.no_grad():
+            return _unit(torch.cat([self.of_images(self.prepare(photo)[None]) for photo in photos]))
+
+    def embed_texts(self, texts: Sequence[str]) -> Vectors:
+        with torch.no_grad():
+            return _unit(self.of_texts(list(texts)))
+
+
+def load_towers(source: ModelSource) -> Towers:
+    """A repository may hold a model in both forms, and only one of them as safetensors."""
+    is_known = source.settings().get("model_type") in ARCHITECTURES and any(source.folder.glob("model*.safetensors"))
+    with loading(source):
+        return _from_open_clip(source) if source.settings(OPEN_CLIP_FILE) and not is_known else _from_hub(source)
+
+
+def _from_hub(source: ModelSource) -> Towers:
+    from transformers import AutoModel
+
+    is_siglip = architecture(source, "encoder", ARCHITECTURES, "a CLIP, SigLIP or open_clip model") == "siglip"
+    model, tokenizer, processor = load_model(source, AutoModel), load_tokenizer(source), load_image_processor(source)
+    most_tokens = model.config.text_config.max_position_embeddings
+
+    def of_texts(texts: list[str]) -> Any:
+        # SigLIP was trained on lower-case text of one length with no mask, and pools the last position.
+        tokens = tokenizer(
+            [text.lower() for text in texts], padding="max_length" if is_siglip else "longest",
+            padding_side="right", max_length=most_tokens, truncation=True, return_tensors="pt",
+        )  # fmt: skip
+        return model.get_text_features(tokens["input_ids"])
+
+    def prepare(photo: Image.Image) -> Any:
+        return processor(photo, return_tensors="pt")["pixel_values"][0]
+
+    normalisation = Normalisation.of_processor(processor)
+    return Towers(source.name, model, model.get_image_features, of_texts, prepare, _framing(processor), normalisation)
+
+
+def _framing(processor: Any) -> Framing:
+    size, side = processor.size, processor.size.get("shortest_edge")
+    resized = (side, side) if side else (size["width"], size["height"])
+    crop = processor.crop_size if getattr(processor, "do_center_crop", False) else None
+    return Framing(
+        size_px=(crop["width"], crop["height"]) if crop else resized,
+        resized_px=resized,
+        mode="cover" if side else "squash",
+        resampling=processor.resample,
+    )
+
+
+def _from_open_clip(source: ModelSource) -> Towers:
+    import open_clip
+    from transformers import AutoConfig
+
+    settings = source.settings(OPEN_CLIP_FILE)
+    if "trust_remote_code" in json.dumps(settings):
+        raise InputError(f"{source.name} brings its own code, which is never run; choose one that open_clip knows.")
+    if text_tower := settings["model_cfg"].get("text_cfg", {}).get("hf_model_name"):
+        AutoConfig.from_pretrained(text_tower, trust_remote_code=False)  # open_clip would offer to run its code
+    name = f"local-dir:{source.folder}"
+    model, prepare = open_clip.create_model_from_pretrained(name)
+    tokenizer, stated = open_clip.get_tokenizer(name), open_clip.get_model_preprocess_cfg(model)
+    height, width = np.broadcast_to(stated["size"], 2).tolist()
+    framing = Framing.model_validate({
+        "size_px": (width, height),
+        "resized_px": (width, height),
+        "mode": OPEN_CLIP_MODES[stated["resize_mode"]],
+        "resampling": Image.Resampling["BILINEAR" if stated["interpolation"] == "bilinear" else "BICUBIC"],
+        "rounds": True,
+        "fill": stated["fill_color"],
+    })  # fmt: skip
+    return Towers(
+        source.name, model.eval().requires_grad_(False), model.encode_image,
+        lambda texts: model.encode_text(tokenizer(texts)), prepare, framing,
+        Normalisation.of(stated["mean"], stated["std"]),
+    )  # fmt: skip
+
+
+def _unit(vectors: Tensor) -> Vectors:
+    return np.asarray(torch.nn.functional.normalize(vectors).numpy(), np.float32)
 
 
 def export_encoder(
@@ -52,36 +166,36 @@ def export_encoder(
     threads: int | None = None,
 ) -> Exported:
     """Put a CLIP or SigLIP model into the bundle. ``photos`` are for the parity check, and ``fit`` are labelled."""
-    images, sets = check_photos(photos), read_sets([Path(it) for it in fit]) if fit else {}
-    with workbench("encoder", bundle, precision, threads) as bench, open_source(model) as source:
+    images, sets = check_photos(photos), read_sets([Path(folder) for folder in fit]) if fit else {}
+    with stage_export("encoder", bundle, precision, threads) as staging, open_source(model) as source:
         towers, identity = load_towers(source), _identity(source)
-        name = _name(model, source, towers, identity, bench.held.manifest)
-        _check_indexes(bench.held.manifest, name)
+        name = _name(model, source, towers, identity, staging.held.manifest)
+        _check_indexes(staging.held.manifest, name)
 
-        check = Check([{"pixels": towers.framing.pixels(it)} for it in images], towers.embed_photos(images))
+        check = ParityCheck([{"pixels": towers.framing.pixels(image)} for image in images], towers.embed_photos(images))
         ready_int8 = encoder_recipe().write if name == SIGLIP.source else None
-        cosine, notes = write_graph(bench, towers.network, check, ready_int8)
-        (bench.part / FRAMING_FILE).write_text(towers.framing.model_dump_json(), encoding="utf-8")
+        cosine, notes = write_graph(staging, towers.network, check, ready_int8)
+        (staging.part / FRAMING_FILE).write_text(towers.framing.model_dump_json(), encoding="utf-8")
 
-        prototypes, said = _prototypes(bench, towers, name, identity, sets)
-        with bench.change() as pending:
+        prototypes, said = _prototypes(staging, towers, name, identity, sets)
+        with staging.change() as pending:
             _check_indexes(pending.manifest, name)
-            bench.recipe(name, source.licence, identity=identity).make(pending, own=True)
+            staging.recipe(name, source.licence, identity=identity).make(pending, own=True)
             if prototypes:
                 pending.manifest.parts.pop("prototypes", None)
                 # Those that ship stay set-up's, to be upgraded with it.
                 prototypes.make(pending, own=bool(sets) or name != SIGLIP.source)
             if not are_paired(pending.manifest):
                 raise BundleError(f"The encoder of {bundle.path} was changed during the export; run it again.")
-        return bench.report(name, cosine, notes + said)
+        return staging.report(name, cosine, notes + said)
 
 
-def _identity(source: Source) -> str:
+def _identity(source: ModelSource) -> str:
     """The settings and the vocabulary shape the vectors as much as the weights do."""
     return fingerprint(sorted(path for path in source.folder.iterdir() if path.name != "README.md"))
 
 
-def _name(model: str, source: Source, towers: Towers, identity: str, manifest: Manifest) -> str:
+def _name(model: str, source: ModelSource, towers: Towers, identity: str, manifest: Manifest) -> str:
     """What indexes and prototypes know the encoder by: one name for one model, wherever it was copied from."""
     held, weights = manifest.parts.get("encoder"), source.folder / "model.safetensors"
     if held and held.about.get("identity") == identity:
@@ -102,17 +216,17 @@ def _check_indexes(manifest: Manifest, encoder: str) -> None:
 
 
 def _prototypes(
-    bench: Workbench, towers: Towers, name: str, identity: str, sets: PhotoSets
+    staging: ExportStaging, towers: Towers, name: str, identity: str, sets: PhotoSets
 ) -> tuple[Recipe | None, list[str]]:
     """The part that goes with the encoder, unless the bundle has it, and what to say of it."""
-    parts, folder, graph = bench.held.manifest.parts, bench.folder("prototypes"), bench.part / GRAPH_FILE
+    parts, folder, graph = staging.held.manifest.parts, staging.folder("prototypes"), staging.part / GRAPH_FILE
     is_held = {"encoder", "prototypes"} <= parts.keys() and parts["encoder"].source == name
-    is_held = is_held and are_paired(bench.held.manifest)
+    is_held = is_held and are_paired(staging.held.manifest)
     if not sets and (is_held or name == SIGLIP.source):
-        return (None, [KEPT]) if is_held else (prototypes_recipe(), [SHIPPED])
-    with closing(KnowledgeBase(bench.held.part("knowledge"))) as knowledge:
+        return (None, [NOTE_KEPT]) if is_held else (prototypes_recipe(), [NOTE_SHIPPED])
+    with closing(KnowledgeBase(staging.held.part("knowledge"))) as knowledge:
         if is_held:
-            copy_embeddings(bench.held.part("prototypes"), folder)
+            copy_embeddings(staging.held.part("prototypes"), folder)
         elif name == SIGLIP.source:
             prototypes_recipe().write(folder)
         else:
@@ -123,12 +237,14 @@ def _prototypes(
             replace(embedded, scale=towers.scale, encoder=name).save(folder)
             embed_looks(embed).save(folder)
         if sets:
-            figures = fit_locator(knowledge, sets, graph, folder, bench.compute, default_cache())
+            figures = fit_locator(knowledge, sets, graph, folder, staging.compute, default_cache())
             scores = (
-                f"{its['country']} % of {it.name}" for it in sets if "country" in (its := figures.get(it.name, {}))
+                f"{its['country']} % of {photos.name}"
+                for photos in sets
+                if "country" in (its := figures.get(photos.name, {}))
             )
             notes = [f"The locator is fitted. Cross-validated, it has the right country for {', '.join(scores)}."]
         else:
-            knows_sample = reset_locator(knowledge, graph, folder, bench.compute)
-            notes = [UNCALIBRATED] if knows_sample else [UNCALIBRATED, LOST]
+            knows_sample = reset_locator(knowledge, graph, folder, staging.compute)
+            notes = [NOTE_UNCALIBRATED] if knows_sample else [NOTE_UNCALIBRATED, NOTE_LOST]
     return prototypes_recipe(folder, name), notes

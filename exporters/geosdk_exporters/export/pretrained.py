@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from geosdk.errors import GeoSDKError, ModelError
-from geosdk_exporters.export.sources import Source
+from geosdk_exporters.export.hub import ModelSource
 
 
 def first_line(error: Exception) -> str:
@@ -15,7 +15,7 @@ def first_line(error: Exception) -> str:
 
 
 @contextmanager
-def loading(source: Source) -> Iterator[None]:
+def loading(source: ModelSource) -> Iterator[None]:
     try:
         yield
     except GeoSDKError:
@@ -27,14 +27,14 @@ def loading(source: Source) -> Iterator[None]:
         ) from error
 
 
-def architecture(source: Source, role: str, known: Collection[str], advice: str) -> str:
+def architecture(source: ModelSource, role: str, known: Collection[str], advice: str) -> str:
     """The ``model_type`` of its settings, if it is one of the ``known``."""
     if (stated := str(source.settings().get("model_type", "not stated"))) not in known:
         raise ModelError(f"{source.name} cannot be the {role}, as its architecture is {stated}; choose {advice}.")
     return stated
 
 
-def load_model(source: Source, auto_class: Any, **settings: Any) -> Any:
+def load_model(source: ModelSource, auto_class: Any, **settings: Any) -> Any:
     """In fp32, with plain attention, which traces to standard operators."""
     from transformers import AutoConfig
 
@@ -54,14 +54,14 @@ def load_model(source: Source, auto_class: Any, **settings: Any) -> Any:
     return model.eval().requires_grad_(False)
 
 
-def load_tokenizer(source: Source) -> Any:
+def load_tokenizer(source: ModelSource) -> Any:
     from transformers import AutoTokenizer
 
     with loading(source):
         return AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
 
 
-def load_image_processor(source: Source) -> Any:
+def load_image_processor(source: ModelSource) -> Any:
     from transformers import AutoImageProcessor
 
     with loading(source):

@@ -18,9 +18,11 @@ def held_out_questions() -> list[Example]:
     """Masked, as the models see them. Each has an answer."""
     templates = list(read_templates())
     expander = Expander(
-        (it for it in templates if it.held_out and not it.kind), (it for it in templates if it.kind), SEED
+        (template for template in templates if template.held_out and not template.kind),
+        (template for template in templates if template.kind),
+        SEED,
     )
-    return [it for it in expander.draw(3 * QUESTIONS) if it.program[0].name != "decline"][:QUESTIONS]
+    return [drawn for drawn in expander.draw(3 * QUESTIONS) if drawn.program[0].name != "decline"][:QUESTIONS]
 
 
 def right_and_wrong_chains() -> list[str]:
@@ -31,8 +33,8 @@ def right_and_wrong_chains() -> list[str]:
     questions, chance, texts = held_out_questions(), random.Random(SEED), []
     for question in questions:
         meant = reading(question.program)
-        slips = [it for it in _slips(question.program) if reading(it) != meant]
-        wrong = chance.choice(slips or [it.program for it in questions if reading(it.program) != meant])
+        slips = [slip for slip in _slips(question.program) if reading(slip) != meant]
+        wrong = chance.choice(slips or [other.program for other in questions if reading(other.program) != meant])
         texts += [pair_text(question.text, (*program, STOP)) for program in (question.program, wrong)]
     return texts
 

@@ -17,7 +17,7 @@ from geosdk.locate.views import WHOLE, Shot, View
 from geosdk.photos.decode import read_photo
 from geosdk.results import Box
 from geosdk_exporters.locator.embeddings import Vectors, open_cache
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 
 def view_of(content: bytes) -> View:

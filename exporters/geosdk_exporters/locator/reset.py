@@ -24,7 +24,7 @@ from geosdk_exporters.locator.catalogue import Entry, Renown
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.fit_fusion import shipped_fusion
 from geosdk_exporters.locator.places import Atlas, build_atlas
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 # Of a place's own prototype, its state's and its country's.
 TERM_WEIGHTS = (0.5, 0.15, 0.15)

@@ -34,7 +34,7 @@ from geosdk_exporters.locator.places import build_atlas
 from geosdk_exporters.locator.recorded import RecordedSenses, view_of
 from geosdk_exporters.locator.samples import read_samples
 from geosdk_exporters.locator.validation import Figures
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 PEAK_PHOTOS = 64
 GRAPHICS = 70

@@ -10,7 +10,7 @@ from torch import Tensor
 from geosdk.reason.program import STOP, Call, Symbol, expected
 from geosdk.reason.spelling import Spelling, Tokens, following
 from geosdk.reason.values import Sort
-from geosdk_exporters.export.sources import Source
+from geosdk_exporters.export.hub import ModelSource
 from geosdk_exporters.lora import with_adapter
 from geosdk_exporters.policy.batches import padded
 from geosdk_exporters.policy.examples import Example
@@ -23,7 +23,7 @@ Writer = Generator[list[int], int, tuple[Call, ...] | None]
 
 
 class CausalLearner(Learner):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ModelSource) -> None:
         super().__init__()
         self.model = with_adapter(source)
         self.spelling = Spelling(Prompts(source).content)

@@ -13,7 +13,7 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.reason.asker import Asker
 from geosdk.reason.policy import WORDS_FILE
 from geosdk.setup.bundle import Bundle
-from geosdk_exporters.export.sources import open_source
+from geosdk_exporters.export.hub import open_source
 from geosdk_exporters.policy.causal import CausalLearner
 from geosdk_exporters.policy.export import ordinary_words
 from geosdk_exporters.policy.labelled import read_labelled, split_questions
@@ -22,7 +22,7 @@ from geosdk_exporters.policy.templates import read_templates
 from geosdk_exporters.policy.training import Updates
 from geosdk_exporters.policy.warmup import warm_up
 from geosdk_exporters.prompts import save_merged
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 LEARNING_RATE = 1e-3
 

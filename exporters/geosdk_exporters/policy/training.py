@@ -32,7 +32,7 @@ from geosdk_exporters.policy.ppo import VERDICT_REWARDS, reinforce, step_scores_
 from geosdk_exporters.policy.templates import read_templates
 from geosdk_exporters.policy.verifier import VerifierNetwork, tune_verifier
 from geosdk_exporters.policy.warmup import warm_up
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 # The grown set is a small addition, so it is learned gently.
 GROWTH_LEARNING_RATE = 5e-4

@@ -21,8 +21,8 @@ from geosdk.locate.views import cut_views, read_views
 from geosdk.locate.vlm import countries_of
 from geosdk.results import Place
 from geosdk.setup.bundle import Bundle
-from geosdk_runtime.chat import Chat
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.llama.chat import Chat
+from geosdk_runtime.onnx.session import Compute
 
 
 @dataclass(frozen=True)

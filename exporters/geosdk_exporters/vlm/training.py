@@ -16,11 +16,11 @@ from tqdm import tqdm
 from geosdk.errors import InputError
 from geosdk.setup.bundle import Bundle
 from geosdk_exporters.checkpoints import resume, save_checkpoint
-from geosdk_exporters.export.sources import open_source
+from geosdk_exporters.export.hub import open_source
 from geosdk_exporters.lora import with_adapter
 from geosdk_exporters.prompts import Prompts, save_merged
 from geosdk_exporters.vlm.rows import Row, read_rows
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 LEARNING_RATE = 5e-4
 BATCH = 4

@@ -9,7 +9,7 @@ from geosdk.reason.language.prompting import Prompter, labelled
 from geosdk.reason.units import unit_at
 from geosdk.reason.verifier import LEAST_RELEVANCE, Verifier
 from geosdk.results import Answer, Fact, Step, Value
-from geosdk_runtime.llama_grammar import one_of
+from geosdk_runtime.llama.grammar import one_of
 
 LEAST_CORRECTNESS = 0.5
 # A model's faith in its own words is no measure of their truth, so it never rates as high as the graph's least.

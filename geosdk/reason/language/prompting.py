@@ -7,10 +7,10 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from geosdk.storage.reader import Part
-from geosdk_runtime.chat import Chat
-from geosdk_runtime.language_model import MODEL_FILE, LanguageModel, TooLongError
+from geosdk_runtime.llama.chat import Chat
+from geosdk_runtime.llama.model import MODEL_FILE, LanguageModel, TooLongError
 from geosdk_runtime.once import Once
-from geosdk_runtime.onnx_session import Compute
+from geosdk_runtime.onnx.session import Compute
 
 Task = Literal["split", "passage", "correctness", "wording"]
 # A good model is sure that an empty clue is bad, which is no leaning; only so much is corrected.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from geosdk.reason.language.prompting import Prompter
 from geosdk.reason.mentions import Mention
 from geosdk.results import Answer
-from geosdk_runtime.llama_grammar import one_of
+from geosdk_runtime.llama.grammar import one_of
 
 MOST_WORDS = 16
 _WORD = re.compile(r"[\w'’.-]*\w")

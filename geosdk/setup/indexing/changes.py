@@ -29,8 +29,8 @@ from geosdk.storage.indexes import (
     write_shelf,
 )
 from geosdk.storage.manifest import INDEX_PREFIX, MANIFEST, Manifest
-from geosdk_runtime.onnx_session import Compute
-from geosdk_runtime.vector_store import Vectors
+from geosdk_runtime.onnx.session import Compute
+from geosdk_runtime.vectors import Vectors
 
 LONGEST_NAME = 60
 LICENCE = "those of the photos and their texts"

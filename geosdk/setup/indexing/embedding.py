@@ -17,8 +17,8 @@ from geosdk.photos.sources import open_bytes
 from geosdk.setup.indexing.listing import Offer
 from geosdk.storage.indexes import Entry
 from geosdk.storage.reader import Part
-from geosdk_runtime.onnx_session import Compute
-from geosdk_runtime.vector_store import Vectors
+from geosdk_runtime.onnx.session import Compute
+from geosdk_runtime.vectors import Vectors
 
 
 class Embedder:

@@ -1,0 +1,1 @@
+"""ONNX models on CUDA and TensorRT."""

@@ -1,0 +1,1 @@
+"""ONNX Runtime's sessions, and what an ONNX file holds."""
