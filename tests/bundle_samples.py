@@ -9,8 +9,8 @@ from pathlib import Path
 
 from geosdk import Bundle
 
-# Made by geosdk 0.1.0 from ``kb_samples.WORLD``, a café and an index of 13 unit vectors. Never make it again:
-# it stands for the bundles that users have.
+# Made by geosdk 0.1.0 from ``kb_samples.WORLD``, a café, an extract and an index of 13 unit vectors. Never make it
+# again: it stands for the bundles that users have.
 FORMAT_1 = Path(__file__).parent / "stored" / "bundle-1"
 _KILL = """
 import os, sys

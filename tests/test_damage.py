@@ -15,7 +15,16 @@ from geosdk import BundleError, GeoReasoner
 from geosdk.knowledge.sparql_worker import Engine, Request
 from geosdk.locate.references import References
 from geosdk.storage.change import change
-from geosdk.storage.manifest import MANIFEST, SPARE_MANIFEST, FileRecord, Manifest, PartRecord, faults_of, read_manifest
+from geosdk.storage.manifest import (
+    MANIFEST,
+    SPARE_MANIFEST,
+    FileRecord,
+    Manifest,
+    PartRecord,
+    _checksum,
+    faults_of,
+    read_manifest,
+)
 
 FILES = sorted(it.relative_to(FORMAT_1).as_posix() for it in FORMAT_1.glob("*/**/*") if it.is_file())
 EVERYTHING = Request("SELECT * { ?s ?p ?o }", 60, 1000, {}, {})
@@ -107,7 +116,6 @@ def test_set_up_repairs_the_manifest_and_keeps_what_the_user_added(tmp_path, mon
 @pytest.mark.parametrize(
     ("text", "harmed"),
     [
-        ('"parts"', '"qarts"'),
         ('"kind": "rdf"', '"kind": "rdg"'),
         ('"places": 12', '"places": []'),
         ('"README.txt"', '"../manifest.json"'),
@@ -115,11 +123,19 @@ def test_set_up_repairs_the_manifest_and_keeps_what_the_user_added(tmp_path, mon
         ('"README.txt"', '"README\\u0000"'),
     ],
 )
-def test_damaged_manifest_without_a_checksum_is_a_bundle_error(tmp_path, text, harmed):
+def test_invalid_manifest_with_a_right_checksum_is_a_bundle_error(tmp_path, text, harmed):
     bundle = stored_copy(tmp_path / "bundle")
-    (bundle.path / MANIFEST).write_bytes((FORMAT_1 / MANIFEST).read_bytes().replace(text.encode(), harmed.encode()))
+    fields = json.loads((FORMAT_1 / MANIFEST).read_text().replace(text, harmed))
+    del fields["checksum"]
+    (bundle.path / MANIFEST).write_text(json.dumps(fields | {"checksum": _checksum(fields)}))
     with pytest.raises(BundleError, match=r"manifest\.json"):
         bundle.snapshots() + bundle.indexes()
+
+
+def test_manifest_without_a_checksum_is_refused(tmp_path):
+    (tmp_path / MANIFEST).write_text(Manifest().model_dump_json())
+    with pytest.raises(BundleError, match=r"manifest\.json is not a valid manifest.*geosdk setup"):
+        read_manifest(tmp_path)
 
 
 values = st.recursive(

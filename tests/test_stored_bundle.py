@@ -8,18 +8,19 @@ import sys
 import numpy as np
 import pytest
 from bundle_samples import FORMAT_1, stored_copy
-from kb_samples import Map, dump, rows, turtle
+from kb_samples import Map, dump, rows, small_world, turtle
 
 from geosdk import Bundle, BundleError, GeoReasoner
 from geosdk.locate.references import References
 
+SNAPSHOTS = [("world", "world"), ("lyon", "osm"), ("mine", "rdf")]
 PEOPLE_OF_PARIS = "SELECT ?people WHERE { dbr:Paris dbo:populationTotal ?people }"
 
 
 def test_format_1_is_whole_and_lists_its_parts():
     bundle = Bundle(FORMAT_1)
     assert bundle.faults() == []
-    assert [(it.name, it.kind) for it in bundle.snapshots()] == [("world", "world"), ("mine", "rdf")]
+    assert [(it.name, it.kind) for it in bundle.snapshots()] == SNAPSHOTS
     assert [(it.name, it.places, it.snippets) for it in bundle.indexes()] == [("trip", 12, 1)]
 
 
@@ -47,6 +48,16 @@ def test_format_1_can_be_added_to_and_compiled_again(tmp_path):
     assert rows(bundle, PEOPLE_OF_PARIS) == ["2100000"]
     assert rows(bundle, "SELECT ?name WHERE { ?inn a dbo:Hotel ; rdfs:label ?name }") == ["Inn"]
     assert (bundle.faults(), len(bundle.indexes())) == ([], 1)
+
+
+def test_set_up_keeps_the_extract_the_own_facts_and_the_index_of_format_1(tmp_path, monkeypatch):
+    small_world(tmp_path, monkeypatch)
+    bundle = stored_copy(tmp_path / "stored").setup()
+    assert (bundle.faults(), [(kb.name, kb.kind) for kb in bundle.snapshots()]) == ([], SNAPSHOTS)
+    assert rows(bundle, PEOPLE_OF_PARIS) == ["2000001"]
+    pharmacy = "SELECT ?name ?hours { ?s a gs:Pharmacy ; rdfs:label ?name ; gs:openingHours ?hours }"
+    assert rows(bundle, pharmacy) == [("Pharmacie du Pont", "Mo-Sa 09:00-19:00")]
+    assert [(index.name, index.places, index.snippets) for index in bundle.indexes()] == [("trip", 12, 1)]
 
 
 def bound_by_permissions():

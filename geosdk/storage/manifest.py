@@ -71,7 +71,7 @@ def read_manifest(root: Path, name: str = MANIFEST) -> Manifest:
             raise NewerBundleError(
                 f"{root / name} has bundle format {version}, and this geosdk reads up to {FORMAT}; upgrade geosdk."
             )
-        checksum = fields.pop(_CHECKSUM, None)
+        checksum = fields.pop(_CHECKSUM)
         manifest = Manifest.model_validate(fields)
     except (FileNotFoundError, NotADirectoryError):
         raise MissingBundleError(f"{root} holds no bundle; make one with `geosdk setup --bundle {root}`.") from None
@@ -79,9 +79,7 @@ def read_manifest(root: Path, name: str = MANIFEST) -> Manifest:
         raise BundleError(f"{root / name} cannot be read ({error.strerror}); check its permissions.") from error
     except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise damaged(root, f"{name} is not a valid manifest") from error
-    # The first manifests had no checksum. An unknown key in its place is its own, damaged.
-    is_unsealed = checksum is None and fields.keys() <= Manifest.model_fields.keys()
-    if not is_unsealed and checksum != _checksum(fields):
+    if checksum != _checksum(fields):
         raise damaged(root, f"{name} does not match its checksum")
     return manifest
 
