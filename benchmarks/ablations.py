@@ -10,7 +10,7 @@ from typing import get_args
 
 from geosdk import GeoReasoner
 from geosdk.evaluate.ask import AskItem, evaluate_ask
-from geosdk.reason.situation import Ablation
+from geosdk.reason.context import Ablation
 
 WHEN = "2027-01-15"
 

@@ -20,7 +20,7 @@ from tqdm import tqdm
 from geosdk import Bundle, GeoReasoner
 from geosdk.evaluate.photo_sets import read_photo_set
 from geosdk.knowledge.geodesy import Position, distance_km
-from geosdk.locate.encoder import ImageEncoder, encoder_input
+from geosdk.locate.scene.encoder import ImageEncoder, encoder_input
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower

@@ -17,7 +17,7 @@ import numpy as np
 
 from geosdk import Bundle
 from geosdk.evaluate.photo_sets import read_photo_set
-from geosdk.locate.encoder import ImageEncoder
+from geosdk.locate.scene.encoder import ImageEncoder
 from geosdk.storage.change import change
 from geosdk.storage.indexes import Entry, Shelf, write_shelf
 from geosdk_exporters.locator.recorded import RecordedSenses, view_of
@@ -33,8 +33,8 @@ def real_vectors(sets, cache):
     bundle, compute = Bundle().open(), Compute(threads=1)
     encoder = ImageEncoder(bundle.part("encoder").file("model.onnx"), compute)
     photos = [photo for it in sets for photo in read_photo_set(it)]
-    with closing(RecordedSenses(encoder, compute, cache)) as senses:
-        vectors = np.stack([senses.embed(view_of(photo.path.read_bytes())) for photo in photos])
+    with closing(RecordedSenses(encoder, compute, cache)) as models:
+        vectors = np.stack([models.embed(view_of(photo.path.read_bytes())) for photo in photos])
     is_query = np.unique([photo.group for photo in photos], return_inverse=True)[1] % 5 == 0
     return vectors[~is_query], vectors[is_query]
 

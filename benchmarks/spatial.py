@@ -28,7 +28,7 @@ from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.measures import distance_m
 from geosdk.knowledge.spatial import Nearby
 from geosdk.knowledge.terms import GEOF, PREFIXES
-from geosdk.reason import queries
+from geosdk.reason.program import queries
 
 CLASSES = ("gs:Pharmacy", "dbo:Restaurant", "gs:BusStop", "gs:Shop", "gs:CarPark", "gs:Street")
 RADIUS_KM = 0.5

@@ -20,8 +20,8 @@ from PIL import Image
 import ask
 import baseline
 from geosdk import Bundle, GeoReasoner
-from geosdk.locate.encoder import ImageEncoder
-from geosdk.locate.prototypes import Prototypes
+from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import LAYERS, PATCH_PX, SIDE_PX, WIDTH
 from geosdk_runtime.onnx.session import Compute, OnnxSession

@@ -16,7 +16,7 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from geosdk import GeoReasoner
-from geosdk.locate.exhibit import INSTRUCTION
+from geosdk.locate.vlm import INSTRUCTION
 from geosdk_runtime.onnx.session import Compute
 
 

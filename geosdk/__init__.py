@@ -77,4 +77,12 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `geosdk --help` and the importers do not load the whole SDK."""
     if name not in __all__:
         raise AttributeError(f"module 'geosdk' has no attribute {name!r}")
+    import_module("geosdk.results").Drawn.renderer = _draw
     return getattr(import_module(_HOMES.get(name, "geosdk.results")), name)
+
+
+def _draw(result: "Location | Answer") -> str:
+    """A result in a notebook. ``GeoReasoner.report`` adds the photo and the map."""
+    from geosdk.report import make_report
+
+    return make_report(result, None, None)._repr_html_()

@@ -1,7 +1,7 @@
 """What the SDK returns. ``--json`` prints the same fields."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, cast
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -23,12 +23,13 @@ class _Result(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class _Drawn(_Result):
-    def _repr_html_(self) -> str:
-        """For a notebook. ``GeoReasoner.report`` adds the photo and the map."""
-        from geosdk.report import make_report
+class Drawn(_Result):
+    """A result that draws itself in a notebook, by the ``renderer`` that the package gives it."""
 
-        return make_report(cast("Location | Answer", self), None, None)._repr_html_()
+    renderer: ClassVar[Callable[[Any], str] | None] = None
+
+    def _repr_html_(self) -> str | None:
+        return Drawn.renderer(self) if Drawn.renderer else None
 
 
 class Place(_Result):
@@ -73,7 +74,7 @@ class VisualClue(_Result):
     keywords: list[str] = Field(default_factory=list)
 
 
-class Location(_Drawn):
+class Location(Drawn):
     """Where a photo was taken. ``radius_km`` holds the truth 8 times in 10."""
 
     status: Literal["located", "uncertain", "no_place"]
@@ -161,7 +162,7 @@ class Branch(_Result):
     why: str
 
 
-class Answer(_Drawn):
+class Answer(Drawn):
     """An answer with its evidence, or under ``unknown`` the reason why there is none."""
 
     status: Literal["answered", "unknown"]

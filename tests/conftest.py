@@ -26,7 +26,7 @@ def geo(bundle_path):
 
 @pytest.fixture(scope="session")
 def knowledge(geo):
-    return geo._knowledge
+    return geo._engine.knowledge()
 
 
 @pytest.fixture(scope="session")

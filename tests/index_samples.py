@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from geosdk.locate.encoder import ImageEncoder
-from geosdk.locate.references import References
+from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.photo_index import References
 from geosdk.photos.decode import read_photo
 from geosdk.storage.change import change
 from geosdk.storage.manifest import read_manifest

@@ -99,7 +99,7 @@ class Map:
 def rows(bundle, query):
     """A query's rows as text, through the bundle's own store, sorted; one column gives plain values."""
     with GeoReasoner(bundle) as geo:
-        found = sorted(tuple(map(shorten, row.values())) for row in geo._knowledge.store.select(query))
+        found = sorted(tuple(map(shorten, row.values())) for row in geo._engine.knowledge().store.select(query))
     return [row[0] if len(row) == 1 else row for row in found]
 
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geosdk import Answer, Candidate, GeoReasoner, InputError, Location, PhotoError
-from geosdk.reason.program import STOP, mention_symbol
+from geosdk.reason.context import Context, to_moment
+from geosdk.reason.program.syntax import STOP, mention_symbol
+from geosdk.reason.program.values import Sort
 from geosdk.reason.search import Tree
-from geosdk.reason.situation import Situation, to_moment
-from geosdk.reason.values import Sort
 from geosdk_exporters.policy.examples import flatten
 from geosdk_exporters.policy.templates import parse
 
@@ -88,8 +88,8 @@ def test_rank_keeps_the_winners_fact_and_shows_the_others(geo):
 
 
 def test_facts_that_do_not_bear_on_the_question_are_not_relevant(geo):
-    asker = geo._asker
-    question, setting, mentions = asker.read("What is the capital of Peru?", Situation(None, to_moment(None)))
+    asker = geo._engine.asker()
+    question, setting, mentions = asker.read("What is the capital of Peru?", Context(None, to_moment(None)))
     (link,) = Tree(asker.policy, asker.verifier).search(question, mentions, setting)[0].links
     stray = asker.verifier.scored("Why do bees dance?", replace(link, question="Why do bees dance?"), 1.0)
     assert (link.is_relevant, stray.is_relevant) == (True, False)
@@ -98,7 +98,9 @@ def test_facts_that_do_not_bear_on_the_question_are_not_relevant(geo):
 def test_verifier_prefers_the_right_chain_to_its_near_misses(geo):
     def correctness(program):
         calls = flatten(parse(program), {"@0": mention_symbol(Sort.THINGS, 0)})
-        return geo._asker.verifier.correctness("Which neighbour of @ country has the fewest people?", (*calls, STOP))
+        return geo._engine.asker().verifier.correctness(
+            "Which neighbour of @ country has the fewest people?", (*calls, STOP)
+        )
 
     right = correctness("rank(follow(@0, borders), population, least)")
     assert right > max(0.5, correctness("rank(follow(@0, borders), area, least)"))

@@ -14,7 +14,7 @@ from filelock import FileLock
 from geosdk import Answer, Failure, InputError, Location
 from geosdk.batch import run, run_batch
 from geosdk.batch.formats import COLUMNS
-from geosdk.batch.sources import Source
+from geosdk.batch.sources import JobSource
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "summer-palace.jpg"
 STORED = Path(__file__).parent / "stored" / "batch-1"
@@ -94,14 +94,14 @@ def test_manifest_mixes_photos_questions_and_positions():
 )
 def test_position_is_read_in_each_form(position):
     Path("in.jsonl").write_text(json.dumps({"photo": ["a.jpg", "b.jpg"], **position}))
-    (job,) = Source(Path("in.jsonl"))
+    (job,) = JobSource(Path("in.jsonl"))
     assert (job.at, job.input, len(job.photos)) == ((-33.5, 151), "a.jpg, b.jpg", 2)
-    assert next(iter(Source(Path("in.jsonl"), positions=False))).at is None
+    assert next(iter(JobSource(Path("in.jsonl"), positions=False))).at is None
 
 
 def test_question_option_is_put_to_each_row_that_has_none():
     Path("in.csv").write_text("photo,question\na.jpg,\nb.jpg,Own?\n")
-    jobs = [(job.row, job.input, job.question) for job in Source(Path("in.csv"), ["One?", "Two?"])]
+    jobs = [(job.row, job.input, job.question) for job in JobSource(Path("in.csv"), ["One?", "Two?"])]
     assert jobs == [(1, "a.jpg", "One?"), (2, "a.jpg", "Two?"), (3, "b.jpg", "Own?")]
 
 
@@ -255,7 +255,7 @@ def test_memory_is_flat_at_ten_times_the_rows():
         return peak
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("geosdk.held.REMEMBERED_RESULTS", 50)
+        patch.setattr("geosdk._photo_cache.REMEMBERED_RESULTS", 50)
         peak_bytes(10)
         assert peak_bytes(2000) < peak_bytes(200) + 200_000
 

@@ -3,10 +3,9 @@ from types import SimpleNamespace
 import result_samples as samples
 
 from geosdk import Answer
-from geosdk.reason.branches import MOST_BRANCHES, other_branches
-from geosdk.reason.chain import Link
-from geosdk.reason.search import Leaf
-from geosdk.reason.values import DeadEndError, Words
+from geosdk.reason.program.execute import Link
+from geosdk.reason.program.values import DeadEndError, Words
+from geosdk.reason.search import MAX_BRANCHES, Leaf, other_branches
 
 
 def link(question, sparql="SELECT", is_relevant=True):
@@ -37,7 +36,7 @@ def test_each_branch_says_where_it_forks_and_why_it_was_dropped():
 
 def test_wide_tree_stays_small_in_json():
     branches = other_branches([[Leaf((), (link("Which?"),), 0.04)] for _ in range(25)])
-    assert (len(branches), branches[0].steps[0].facts[0].text) == (MOST_BRANCHES, "500")
+    assert (len(branches), branches[0].steps[0].facts[0].text) == (MAX_BRANCHES, "500")
     assert sum(len(branch.model_dump_json()) for branch in branches) < 5000
 
 

@@ -5,7 +5,7 @@ import pytest
 from photo_samples import EXAMPLE, lakeside, written
 from PIL import Image
 
-from geosdk.locate.senses import BundledSenses
+from geosdk.locate.models import BundledModels
 
 SCENE = ["exif", "scene"]
 
@@ -32,7 +32,7 @@ def test_sure_photo_has_the_same_result_at_auto_as_at_fast(geo):
 
 def test_only_thorough_runs_the_detector(geo, monkeypatch):
     asked = []
-    monkeypatch.setattr(BundledSenses, "detect", lambda _, view: asked.append(view) or [])
+    monkeypatch.setattr(BundledModels, "detect", lambda _, view: asked.append(view) or [])
     geo.locate(lakeside())
     assert not asked
     geo.locate(lakeside(), effort="thorough")

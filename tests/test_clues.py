@@ -4,10 +4,10 @@ from PIL import Image
 
 from geosdk import Bundle
 from geosdk.errors import InputError
-from geosdk.locate.geoknowledge import GeoKnowledge
-from geosdk.locate.proposals import Detector
-from geosdk.locate.scene import SceneModel
-from geosdk.locate.senses import BundledSenses
+from geosdk.locate.clues.detector import Detector
+from geosdk.locate.clues.snippets import GeoKnowledge
+from geosdk.locate.models import BundledModels
+from geosdk.locate.scene.scoring import SceneModel
 from geosdk.locate.views import Shot, View
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.onnx.session import Compute
@@ -17,7 +17,7 @@ def test_crop_is_named_and_retrieves_three_snippets(bundle_path):
     bundle = OpenBundle(bundle_path)
     folder = bundle.part("prototypes").folder
     looks, scene = GeoKnowledge.load(folder), SceneModel.load(folder)
-    tower = BundledSenses(bundle, Compute()).embed(View(Shot(Image.open(EXAMPLE))), (0.05, 0.05, 0.6, 0.9))
+    tower = BundledModels(bundle, Compute()).embed(View(Shot(Image.open(EXAMPLE))), (0.05, 0.05, 0.6, 0.9))
     assert looks.name(tower).kind in ("roof", "building")
     retrieved = looks.retrieve(scene.adapted(tower, cropped=True))
     assert len(retrieved) == 3
@@ -47,7 +47,7 @@ def test_own_detector_replaces_the_default(bundle_path, tmp_path):
 
 def test_clue_of_an_uncertain_result_names_the_country_that_it_fits(geo, monkeypatch):
     assert "fits the country." in geo.locate(EXAMPLE, effort="thorough").explanation
-    monkeypatch.setattr("geosdk.locate.pixels.STAND_BEHIND", 1.1)
+    monkeypatch.setattr("geosdk.locate.result.MIN_LOCATED_CONFIDENCE", 1.1)
     doubtful = geo.locate(EXAMPLE, effort="thorough")
     assert doubtful.status == "uncertain"
     assert "fits China." in doubtful.explanation

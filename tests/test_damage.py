@@ -13,7 +13,7 @@ from kb_samples import small_world, turtle
 
 from geosdk import BundleError, GeoReasoner
 from geosdk.knowledge.sparql_worker import Engine, Request
-from geosdk.locate.references import References
+from geosdk.locate.scene.photo_index import References
 from geosdk.storage.change import change
 from geosdk.storage.manifest import (
     MANIFEST,
@@ -31,9 +31,9 @@ EVERYTHING = Request("SELECT * { ?s ?p ?o }", 60, 1000, {}, {})
 USES = [
     lambda geo: geo.reverse(48.85, 2.35),
     lambda geo: (len(geo.graph), set(geo.graph)),
-    lambda geo: set(Engine(geo._bundle.part("knowledge")).run(EVERYTHING).rows),
-    lambda geo: References(geo._bundle).places(np.arange(16) / 36, 12),
-    lambda geo: References(geo._bundle).snippets(np.arange(16) / 36, 1),
+    lambda geo: set(Engine(geo._engine.bundle.part("knowledge")).run(EVERYTHING).rows),
+    lambda geo: References(geo._engine.bundle).places(np.arange(16) / 36, 12),
+    lambda geo: References(geo._engine.bundle).snippets(np.arange(16) / 36, 1),
 ]
 
 

@@ -127,7 +127,7 @@ def test_users_own_places_and_relation_are_asked_about(own):
 
 
 def test_bundle_with_too_little_says_so(own, monkeypatch):
-    monkeypatch.setattr(generator, "MOST_DRAFTS_A_ROW", 200)
+    monkeypatch.setattr(generator, "MAX_DRAFTS_A_ROW", 200)
     with pytest.raises(InputError, match="only 0 of 5 questions"):
         list(generate(own, 5, hops=(9, 9)))
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from geosdk import Bundle, DeviceError, GeoReasoner
-from geosdk.locate.encoder import ImageEncoder, encoder_input
+from geosdk.locate.scene.encoder import ImageEncoder, encoder_input
 from geosdk.setup.doctor import diagnose
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.engines import build_engines

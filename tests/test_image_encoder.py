@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from geosdk.locate.encoder import ImageEncoder
+from geosdk.locate.scene.encoder import ImageEncoder
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower

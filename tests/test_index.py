@@ -10,8 +10,8 @@ from index_samples import encoder_of, jpeg, lend_encoder, places
 from kb_samples import small_world
 
 from geosdk import Bundle, BundleError, InputError
-from geosdk.locate.encoder import ImageEncoder
-from geosdk.locate.references import References
+from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.photo_index import References
 from geosdk.photos.decode import read_photo
 from geosdk.setup.indexing import listing
 from geosdk.storage.change import change

@@ -76,7 +76,7 @@ def test_names_and_tags_are_kept_and_contributors_are_not(town):
 
 def test_shop_called_paris_ranks_far_below_paris(town):
     with GeoReasoner(town) as geo:
-        city, shop = (match.thing for match in geo._knowledge.gazetteer.named(["paris"]))
+        city, shop = (match.thing for match in geo._engine.knowledge().gazetteer.named(["paris"]))
     assert city.is_a("dbo:City")
     assert city.prominence - shop.prominence > 5
 
@@ -102,7 +102,7 @@ def test_reverse_gives_street_and_municipality(town):
 
 def test_coverage_ends_at_the_cut_though_a_street_runs_on(town):
     with GeoReasoner(town) as geo:
-        covering = geo._knowledge.sources.covering
+        covering = geo._engine.knowledge().sources.covering
         assert covering(expand("gs:Pharmacy"), Position(48.86, 2.34))
         assert not covering(expand("gs:Pharmacy"), Position(48.857, 2.5))
         assert [it.note for it in covering(expand("dbo:River"), Position(48.86, 2.34))] == ["major rivers"]
@@ -147,7 +147,7 @@ def test_unreadable_extract_is_refused(tmp_path, content):
 
 
 def test_country_extract_does_not_cover_the_neighbours_in_its_box(real):
-    covering = real._knowledge.sources.covering
+    covering = real._engine.knowledge().sources.covering
     assert covering(expand("gs:Pharmacy"), Position(47.14, 9.52))
     assert not covering(expand("gs:Pharmacy"), Position(47.166, 9.478))  # Buchs, in Switzerland
     assert real.reverse(47.1675, 9.5097).city == "Schaan"

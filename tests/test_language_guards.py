@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from geosdk import Answer, GeoSDKError, Place
-from geosdk.extras import require
+from geosdk._extras import require
 from geosdk.knowledge.geodesy import Position, unit_vectors
 from geosdk.locate.belief import Belief, Places
-from geosdk.locate.opinion import Opinion, Vote
+from geosdk.locate.evidence import VlmPrediction, Vote
+from geosdk.reason.context import Context, to_moment
 from geosdk.reason.language.prompting import labelled
 from geosdk.reason.language.rewording import is_faithful, reworded
+from geosdk.reason.language.spelling import Spelling
 from geosdk.reason.language.splitting import phrases_of
-from geosdk.reason.program import fixed_symbols, labelled_symbols
-from geosdk.reason.situation import Situation, to_moment
-from geosdk.reason.spelling import Spelling
+from geosdk.reason.program.syntax import fixed_symbols, labelled_symbols
 from geosdk_exporters.export.gguf.votes import VoteSample, fit_vote
 from geosdk_runtime.llama import backend
 from geosdk_runtime.llama.chat import Chat, Kind, lay_out
@@ -93,7 +93,7 @@ def test_wording_never_costs_an_answer_its_credit(value):
     ],
 )
 def test_only_a_whole_description_can_be_split_off(geo, question, phrases):
-    _, _, mentions = geo._asker.read(question, Situation(None, to_moment(None)))
+    _, _, mentions = geo._engine.asker().read(question, Context(None, to_moment(None)))
     assert [phrase for phrase, _ in phrases_of(question, mentions)] == phrases
 
 
@@ -111,7 +111,8 @@ def test_vote_weighs_what_the_model_adds_to_chance(right, least, most):
     places = Places(unit_vectors(*np.array(spots).T), np.ones(4), np.array(codes), np.zeros(4, int), np.zeros(4, int))
     even = Belief(places, np.full(4, 0.25))
     said = [
-        Opinion(Place(country_code=codes[n % 4 if n < right else (n + 1) % 4]), "", None, Vote()) for n in range(40)
+        VlmPrediction(Place(country_code=codes[n % 4 if n < right else (n + 1) % 4]), "", None, Vote())
+        for n in range(40)
     ]
     vote = fit_vote([VoteSample(even, even, opinion, spots[n % 4], codes[n % 4]) for n, opinion in enumerate(said)])
     assert (least <= vote.country <= most, vote.town, vote.right) == (True, 0, right)

@@ -1,12 +1,12 @@
 import pytest
 
 from geosdk.knowledge.geodesy import Position
-from geosdk.reason.linking import Whereabouts
-from geosdk.reason.mentions import masked
+from geosdk.reason.linking.entities import Whereabouts
+from geosdk.reason.linking.mentions import masked
 
 
 def link(geo, question, position=None):
-    return geo._asker._linker.mentions(question, Whereabouts(position and Position(*position)))
+    return geo._engine.asker()._linker.mentions(question, Whereabouts(position and Position(*position)))
 
 
 @pytest.mark.parametrize(

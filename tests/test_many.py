@@ -8,9 +8,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from geosdk import Bundle, BundleError, Failure, GeoReasoner, InputError
-from geosdk.held import REMEMBERED_RESULTS, Memory
+from geosdk._parallel import AHEAD_PER_WORKER
+from geosdk._photo_cache import REMEMBERED_RESULTS, ResultCache
 from geosdk.locate.locator import Locator
-from geosdk.many import AHEAD_PER_WORKER
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "summer-palace.jpg"
 WHEN = "2027-07-14"
@@ -134,7 +134,7 @@ def test_many_questions_on_one_photo_look_at_it_once(fast, monkeypatch, tmp_path
 
 
 def test_memory_forgets_the_oldest_result():
-    memory = Memory()
+    memory = ResultCache()
     for key in range(REMEMBERED_RESULTS + 1):
         memory.recall(key, lambda: "first")
     assert [memory.recall(key, lambda: "second") for key in (1, 0)] == ["first", "second"]

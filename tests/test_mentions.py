@@ -1,7 +1,7 @@
 import pytest
 
-from geosdk.reason.mentions import find_constants, masked
-from geosdk.reason.units import asked_unit, convert
+from geosdk.reason.linking.mentions import find_constants, masked
+from geosdk.reason.linking.units import asked_unit, convert
 
 
 @pytest.mark.parametrize(

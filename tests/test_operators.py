@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import pytest
 
 from geosdk.knowledge.geodesy import Position
-from geosdk.reason.answer import values_of
-from geosdk.reason.chain import run_program
-from geosdk.reason.hop import Setting
-from geosdk.reason.linking import Whereabouts
+from geosdk.reason.answer.compose import values_of
+from geosdk.reason.linking.entities import Whereabouts
 from geosdk.reason.operators import OPERATORS
-from geosdk.reason.program import mention_symbol
-from geosdk.reason.values import DeadEndError
+from geosdk.reason.program.execute import run_program
+from geosdk.reason.program.step import Setting
+from geosdk.reason.program.syntax import mention_symbol
+from geosdk.reason.program.values import DeadEndError
 from geosdk_exporters.policy.examples import flatten
 from geosdk_exporters.policy.templates import parse
 
@@ -124,13 +124,13 @@ def run(geo, program, position=MUNICH):
     mentions, symbols = [], {}
 
     def point_at(name):
-        (mention,) = geo._asker._linker.mentions(f"in {name[1]}", Whereabouts())
+        (mention,) = geo._engine.asker()._linker.mentions(f"in {name[1]}", Whereabouts())
         symbols[f"@{len(mentions)}"] = mention_symbol(mention.sort, len(mentions))
         mentions.append(mention)
         return f"@{len(mentions) - 1}"
 
     calls = flatten(parse(re.sub(r"\[(.*?)\]", point_at, program)), symbols)
-    setting = Setting(geo._knowledge, datetime(2027, 7, 1, 12, tzinfo=UTC), position)
+    setting = Setting(geo._engine.knowledge(), datetime(2027, 7, 1, 12, tzinfo=UTC), position)
     return values_of(run_program(calls, mentions, setting)[-1].result, "")
 
 

@@ -19,7 +19,7 @@ from photo_samples import EXAMPLE
 from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 from geosdk import PhotoError
-from geosdk.held import hold
+from geosdk._photo_cache import hold
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.locate.views import read_views
 from geosdk.photos import sources
@@ -162,7 +162,7 @@ def test_stream_that_cannot_seek_is_read_once_and_keeps_its_detail(pack, unpack,
 
 def test_file_over_the_limit_of_bytes_is_refused_unread(tmp_path):
     with (tmp_path / "film.jpg").open("w+b") as file:
-        file.truncate(sources.MOST_BYTES + 1)
+        file.truncate(sources.MAX_BYTES + 1)
     with (tmp_path / "film.jpg").open("rb") as file:
         for photo in (tmp_path / "film.jpg", file):
             with pytest.raises(PhotoError, match=r"film\.jpg is over the limit of 1,000,000,000 bytes"):
@@ -174,7 +174,7 @@ def test_endless_stream_is_refused_at_the_limit(monkeypatch):
         def read(self, size):
             return bytes(size)
 
-    monkeypatch.setattr(sources, "MOST_BYTES", 3_000_000)
+    monkeypatch.setattr(sources, "MAX_BYTES", 3_000_000)
     for photo in (Endless(), bytes(3_000_001)):
         with pytest.raises(PhotoError, match="over the limit"):
             read_photo(photo)

@@ -8,7 +8,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.terms import DBO, DBR, GEOF, GS, OSM, WGS
 from geosdk.knowledge.wkt import read_wkt
-from geosdk.reason import queries
+from geosdk.reason.program import queries
 
 SOURCE = ox.NamedNode("urn:geosdk:source:test")
 # What a prefixed name cannot hold, and what looks like syntax.

@@ -97,7 +97,7 @@ def test_bare_result_and_its_report_show_in_a_notebook(geo, result, expected):
 )
 def test_land_is_whole_across_180_degrees_and_at_the_poles(geo, centre, land, sea):
     frame = Frame(centre, 5.0)
-    rings = rings_of(dict(basemap(geo._knowledge, frame).layers)["land"])
+    rings = rings_of(dict(basemap(geo._engine.knowledge(), frame).layers)["land"])
     # A point must lie well inside one ring: a cut along 180° would pass through it.
     is_land = [any(ring.buffer(-1).contains(shapely.Point(frame.point(it))) for ring in rings) for it in land + sea]
     assert is_land == [True] * len(land) + [False] * len(sea)
@@ -105,7 +105,7 @@ def test_land_is_whole_across_180_degrees_and_at_the_poles(geo, centre, land, se
 
 @pytest.mark.parametrize("position", [(-16.8, 179.99), (-89.5, 20), (0, 0)])
 def test_radius_is_one_circle_to_scale_around_its_pin(geo, position):
-    drawn = result_map(geo._knowledge, samples.location(*position, radius_km=200), [])
+    drawn = result_map(geo._engine.knowledge(), samples.location(*position, radius_km=200), [])
     (ring,), (pin,) = rings_of(dict(drawn.overlays)["radius"]), drawn.pins
     assert ring.exterior.distance(shapely.Point(pin.x, pin.y)) == pytest.approx(200 / drawn.frame.km_per_px, rel=0.02)
     assert ring.area == pytest.approx(np.pi * (200 / drawn.frame.km_per_px) ** 2, rel=0.02)

@@ -4,10 +4,9 @@ import pytest
 from photo_samples import EXAMPLE, lakeside, written
 from PIL import Image
 
-from geosdk.locate.lettering import Lettering, letterings
-from geosdk.locate.reader import SignReader
-from geosdk.locate.signs import SignHints
-from geosdk.locate.toponyms import read_names
+from geosdk.locate.signs.countries import SignHints
+from geosdk.locate.signs.ocr import Lettering, Ocr, letterings
+from geosdk.locate.signs.toponyms import read_names
 from geosdk.locate.views import WHOLE, Shot, View
 from geosdk_runtime.onnx.session import Compute
 
@@ -63,7 +62,7 @@ def test_name_counts_unless_it_is_borrowed_or_far(knowledge, text, beside, found
 def test_plate_is_a_sign_and_text_over_the_photo_is_not():
     image = written(written(Image.open(EXAMPLE), "Tampere"), "Summer in Lisbon", at=(0.6, 0.91), plate=None)
     image = written(image, "2019/07/14 Madrid", at=(0.05, 0.7), plate=None)
-    lines = letterings(View(Shot(image)), SignReader(Compute(threads=1)).read(image))
+    lines = letterings(View(Shot(image)), Ocr(Compute(threads=1)).read(image))
     assert {it.text.split()[-1][-6:]: (it.on_plate, it.is_overlay) for it in lines if it.text} == {
         "ampere": (True, False),
         "Lisbon": (False, True),

@@ -106,7 +106,7 @@ def test_keywords_in_names_and_text_are_harmless(small):
 
 def test_runaway_query_is_stopped_and_the_next_one_runs(small):
     small.sparql("ASK {}")
-    worker, started = small._endpoint._worker, time.monotonic()
+    worker, started = small._engine.endpoint()._worker, time.monotonic()
     with pytest.raises(QueryError, match=r"stopped after 0\.3 s"):
         small.sparql(RUNAWAY, timeout_s=0.3)
     assert time.monotonic() - started < 3

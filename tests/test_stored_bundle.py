@@ -11,7 +11,7 @@ from bundle_samples import FORMAT_1, stored_copy
 from kb_samples import Map, dump, rows, small_world, turtle
 
 from geosdk import Bundle, BundleError, GeoReasoner
-from geosdk.locate.references import References
+from geosdk.locate.scene.photo_index import References
 
 SNAPSHOTS = [("world", "world"), ("lyon", "osm"), ("mine", "rdf")]
 PEOPLE_OF_PARIS = "SELECT ?people WHERE { dbr:Paris dbo:populationTotal ?people }"
@@ -75,7 +75,7 @@ def test_moved_read_only_bundle_answers_and_refuses_a_change(tmp_path):
     script = """
 import sys, numpy
 from geosdk import Bundle, BundleError, GeoReasoner
-from geosdk.locate.references import References
+from geosdk.locate.scene.photo_index import References
 bundle = Bundle(sys.argv[1])
 with GeoReasoner(bundle) as geo:
     print(geo.reverse(48.85, 2.35).city, geo.sparql("ASK { dbr:Seine a dbo:River }").askAnswer, bundle.faults())

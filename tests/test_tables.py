@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from geosdk import InputError
-from geosdk.tables import read_table, to_number, to_path
+from geosdk._csv import read_table, to_number, to_path
 
 HEADINGS = {"photo": ("photo", "file"), "lat": ("lat", "latitude"), "note": ("note",)}
 PLAIN = "photo,lat\nKöln.jpg,50.94\nb.jpg,-33.86\n"

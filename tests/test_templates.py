@@ -1,6 +1,6 @@
 import pytest
 
-from geosdk.reason.mentions import MARK
+from geosdk.reason.linking.mentions import MARK
 from geosdk.reason.operators import OPERATORS
 from geosdk_exporters.policy.examples import Expander, IllTypedError
 from geosdk_exporters.policy.templates import read_templates

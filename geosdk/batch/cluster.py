@@ -11,23 +11,20 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
-from geosdk.batch.jobs import Job, Record, score
+from geosdk._extras import require
+from geosdk.batch.jobs import Job, Record, Scorer, score
 from geosdk.errors import DeviceError, GeoSDKError
-from geosdk.extras import require
 from geosdk.reasoner import GeoReasoner
 from geosdk.setup.bundle import Bundle
 from geosdk_runtime.onnx.session import PROVIDERS, Compute
 
-if TYPE_CHECKING:
-    from geosdk.batch.run import Scorer
-
 LOCAL = "local"
 # A few seconds of work, which is all that a dying worker loses. Questions on one photo stay together, up to the most.
 JOBS_A_BLOCK = 8
-MOST_JOBS_A_BLOCK = 256
+MAX_JOBS_A_BLOCK = 256
 # The driver holds one round of blocks, and each round starts its actors afresh.
 BLOCKS_A_ROUND = 4000
 # A worker may die for reasons of its own. A row that is in hand at this many deaths is their cause.
@@ -37,7 +34,7 @@ LOCAL_STORE_BYTES = 256 * 2**20
 
 
 @contextmanager
-def on_ray(address: str, options: dict[str, Any]) -> Iterator["Scorer"]:
+def on_ray(address: str, options: dict[str, Any]) -> Iterator[Scorer]:
     """``options`` are ``GeoReasoner``'s. The bundle and the photos must have the same paths on every node."""
     bundle = Bundle(options["bundle"])
     bundle.open().close()
@@ -170,7 +167,7 @@ def _blocks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     block: list[Job] = []
     for job in jobs:
         shares_a_photo = bool(block and job.photos and job.photos == block[-1].photos)
-        if len(block) >= (MOST_JOBS_A_BLOCK if shares_a_photo else JOBS_A_BLOCK):
+        if len(block) >= (MAX_JOBS_A_BLOCK if shares_a_photo else JOBS_A_BLOCK):
             yield block
             block = []
         block.append(job)

@@ -1,18 +1,19 @@
 """A job is one row of a batch: what to look at or ask, and what to call it in the output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import tee
 from typing import TYPE_CHECKING, Any
 
+from geosdk._parallel import failure_of
 from geosdk.errors import InputError
-from geosdk.many import failure_of
 from geosdk.photos.sources import printable
 
 if TYPE_CHECKING:
     from geosdk.reasoner import GeoReasoner
 
 Record = dict[str, Any]
+Scorer = Callable[[Iterable["Job"], str], Iterator[Record]]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ SYNC_EVERY_S = 10
 _AFRESH = "pass --overwrite to start again, or choose another --out"
 
 
-class Plan(BaseModel):
+class RunSettings(BaseModel):
     """``jobs`` is a digest of the input, and ``now`` the moment of the questions that name none.
 
     ``folder`` is a digest of a folder's path and questions. Its photos may change, after the rows that are done.
@@ -42,7 +42,7 @@ class Plan(BaseModel):
 class Output:
     """``statuses`` counts the rows that the file holds."""
 
-    def __init__(self, file: IO[bytes], form: Format, plan: Plan) -> None:
+    def __init__(self, file: IO[bytes], form: Format, plan: RunSettings) -> None:
         self.plan = plan
         self.statuses: Counter[str] = Counter()
         self._file, self._form, self._synced_at = file, form, time.monotonic()
@@ -80,7 +80,7 @@ class Output:
 
 
 @contextmanager
-def open_output(path: Path, plan: Plan, *, overwrite: bool) -> Iterator[Output]:
+def open_output(path: Path, plan: RunSettings, *, overwrite: bool) -> Iterator[Output]:
     """Begin the file, or go on with it. It is finished only if the block ends well."""
     form, marker = format_of(path), path.with_name(f"{path.name}.resume")
     with _writing(path), _alone(path):
@@ -101,11 +101,11 @@ def open_output(path: Path, plan: Plan, *, overwrite: bool) -> Iterator[Output]:
         marker.unlink()
 
 
-def _earlier_plan(path: Path, marker: Path, plan: Plan) -> Plan:
+def _earlier_plan(path: Path, marker: Path, plan: RunSettings) -> RunSettings:
     if not marker.exists():
         raise InputError(f"{path} already exists; pass --overwrite to replace it, or choose another --out.")
     try:
-        earlier = Plan.model_validate_json(marker.read_bytes())
+        earlier = RunSettings.model_validate_json(marker.read_bytes())
     except ValidationError:
         raise InputError(f"{marker} is damaged, so {path.name} cannot be resumed; {_AFRESH}.") from None
     if earlier.format > FORMAT_VERSION:

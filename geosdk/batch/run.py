@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,18 +15,17 @@ from pydantic import BaseModel, ConfigDict
 from tqdm import tqdm
 
 from geosdk.batch.formats import format_of
-from geosdk.batch.jobs import Job, Record, score
-from geosdk.batch.output import Plan, open_output
+from geosdk.batch.jobs import Job, Record, Scorer, score
+from geosdk.batch.output import RunSettings, open_output
 from geosdk.batch.reporting import Evidence
-from geosdk.batch.sources import Source
+from geosdk.batch.sources import JobSource
 from geosdk.errors import InputError
 from geosdk.locate.locator import check_effort
 from geosdk.photos.sources import printable
-from geosdk.reason.situation import check_question, to_moment
+from geosdk.reason.context import check_question, to_moment
 from geosdk.reasoner import GeoReasoner
 from geosdk.report import check_report_path
 
-Scorer = Callable[[Iterable[Job], str], Iterator[Record]]
 # A log gets a line of progress this often, and a terminal a live bar.
 LOG_EVERY_S = 30
 SUFFIXES_SHOWN = 8
@@ -78,11 +77,11 @@ def run_batch(
     start, out = time.perf_counter(), Path(out)
     form, evidence = format_of(out), Evidence()
     page = None if report is None else check_report_path(report)
-    jobs = Source(Path(source), [check_question(question) for question in questions], positions, allow_llm_answers)
+    jobs = JobSource(Path(source), [check_question(question) for question in questions], positions, allow_llm_answers)
     if os.path.realpath(source) == os.path.realpath(out):
         raise InputError(f"{out} is the input too; choose another --out.")
     count, digest = _survey(jobs)
-    plan = Plan(
+    plan = RunSettings(
         jobs=digest,
         effort=check_effort(effort),
         when=when,
@@ -118,7 +117,7 @@ def run_batch(
     )
 
 
-def _survey(jobs: Source) -> tuple[int, str]:
+def _survey(jobs: JobSource) -> tuple[int, str]:
     count, digest = 0, hashlib.sha256()
     for job in jobs:
         digest.update(_identity(job))
@@ -128,12 +127,12 @@ def _survey(jobs: Source) -> tuple[int, str]:
     return count, digest.hexdigest()
 
 
-def _folder_digest(jobs: Source) -> str | None:
+def _folder_digest(jobs: JobSource) -> str | None:
     named = json.dumps([str(jobs.path.absolute()), jobs.questions])
     return hashlib.sha256(named.encode()).hexdigest() if jobs.is_folder else None
 
 
-def _check_done_rows(jobs: Source, done: Iterable[Record], out: Path) -> None:
+def _check_done_rows(jobs: JobSource, done: Iterable[Record], out: Path) -> None:
     form = format_of(out)
     listed = (form.read(form.line({"row": job.row, "input": printable(job.input)}))["input"] for job in jobs)
     for record in done:
@@ -144,7 +143,7 @@ def _check_done_rows(jobs: Source, done: Iterable[Record], out: Path) -> None:
             )
 
 
-def _unchanged(jobs: Source, done: int, surveyed: str) -> Iterator[Job]:
+def _unchanged(jobs: JobSource, done: int, surveyed: str) -> Iterator[Job]:
     """The jobs that are left. Rows are known by their number, so the input must not shift under them."""
     digest = hashlib.sha256()
     for job in jobs:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from geosdk._csv import heading_key, open_text, read_table, to_path
 from geosdk.batch.jobs import Job
 from geosdk.errors import InputError
 from geosdk.knowledge.coordinates import position_in_cells, to_position
 from geosdk.photos.sources import PHOTO_SUFFIXES, printable
-from geosdk.tables import heading_key, open_text, read_table, to_path
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 HEADINGS = {
@@ -31,7 +31,7 @@ _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
 
 @dataclass(frozen=True)
-class Source:
+class JobSource:
     """Each of ``questions`` is put to every row that has none. Without ``positions``, those given are ignored."""
 
     path: Path

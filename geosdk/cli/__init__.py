@@ -9,8 +9,8 @@ import sys
 
 import typer
 
+from geosdk._display import harmless
 from geosdk.cli import ask, batch, doctor, eval, export, generate, index, kb, locate, reverse, setup, sparql, train
-from geosdk.display import harmless
 from geosdk.errors import GeoSDKError
 
 app = typer.Typer(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from geosdk._display import harmless
 from geosdk.cli.options import (
     BundleOption,
     DeviceOption,
@@ -19,7 +20,6 @@ from geosdk.cli.options import (
     WhenOption,
     note_missing_lm,
 )
-from geosdk.display import harmless
 
 app = typer.Typer()
 

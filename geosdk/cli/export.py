@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import geosdk
+from geosdk._extras import require
 from geosdk.cli.options import BundleOption, DeviceOption, JsonOption, ThreadsOption
-from geosdk.extras import require
 
 if TYPE_CHECKING:
     from geosdk_exporters.export.parity import Exported

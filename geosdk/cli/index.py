@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import geosdk
+from geosdk._display import harmless
 from geosdk.cli import tables
 from geosdk.cli.options import BundleOption, DeviceOption, JsonOption, ThreadsOption
-from geosdk.display import harmless
 from geosdk.errors import InputError
 
 if TYPE_CHECKING:

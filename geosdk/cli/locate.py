@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import geosdk
+from geosdk._display import harmless
 from geosdk.cli import text
 from geosdk.cli.options import (
     BundleOption,
@@ -19,7 +20,6 @@ from geosdk.cli.options import (
     checked_report_path,
     open_photos,
 )
-from geosdk.display import harmless
 from geosdk.errors import PhotoError
 
 app = typer.Typer()
@@ -40,7 +40,7 @@ def locate(
     as_json: JsonOption = False,
 ) -> None:
     """Say where each photo was taken. A bad photo among several is reported, and the others go on."""
-    from geosdk.many import failure_of
+    from geosdk._parallel import failure_of
 
     page, given = checked_report_path(report), open_photos(photos)
     groups = [given] if views else [[photo] for photo in given]

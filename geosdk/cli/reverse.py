@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import geosdk
+from geosdk._display import harmless
 from geosdk.cli import text
 from geosdk.cli.options import (
     BundleOption,
     JsonOption,
 )
-from geosdk.display import harmless
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from geosdk.display import harmless
+from geosdk._display import harmless
 from geosdk.knowledge.terms import shorten
 
 if TYPE_CHECKING:

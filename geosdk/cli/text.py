@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from geosdk import display
+from geosdk import _display as display
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

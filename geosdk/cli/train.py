@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 import geosdk
+from geosdk._extras import require
 from geosdk.cli.options import BundleOption, ThreadsOption
-from geosdk.extras import require
 
 app = typer.Typer(help="Train one of the SDK's models. Needs the export extra.", no_args_is_help=True)
 

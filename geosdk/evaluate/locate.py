@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from rapidfuzz import fuzz
 from tqdm import tqdm
 
+from geosdk._parallel import failure_of
 from geosdk.errors import GeoSDKError, InputError, PhotoError
 from geosdk.evaluate.explanations import ExplanationScores, score_explanations
 from geosdk.evaluate.photo_sets import LabelledPhoto, read_photo_set
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.names import name_key
-from geosdk.locate.plans import ABLATION
-from geosdk.many import failure_of
+from geosdk.locate.effort import ABLATION
 from geosdk.reasoner import GeoReasoner
 from geosdk.results import Failure, Location, Place
 
@@ -121,8 +121,8 @@ def evaluate_locate(
     if limit is not None and limit < 1:
         raise InputError(f"A limit of {limit} leaves no photo to score; give 1 or more.")
     items, skipped = [], []
-    stages = [stage for stage in ABLATION if stage != "+vlm" or "vlm" in geo._bundle.manifest.parts]
-    by_stage: dict[str, list[LocateItem]] = {stage: [] for stage in stages if ablate}
+    by_stage: dict[str, list[LocateItem]] = {stage: [] for stage in ABLATION if ablate}
+    has_vlm = False
     for photo in tqdm(read_photo_set(data)[:limit], "Locating", unit=" photos", leave=False, disable=None):
         if photo.fault:
             skipped.append(failure_of(photo.file, InputError(photo.fault)))
@@ -135,10 +135,12 @@ def evaluate_locate(
             continue
         items.append(_item(geo, photo, location, time.perf_counter() - start))
         for stage, its in by_stage.items():
-            its.append(_item(geo, photo, geo._locator.locate(photo.path, use_exif=use_exif, effort=ABLATION[stage]), 0))
+            ablated = geo.locate(photo.path, use_exif=use_exif, effort=ABLATION[stage])
+            has_vlm |= "vlm" in ablated.stages
+            its.append(_item(geo, photo, ablated, 0))
     if not items:
         raise InputError(f"No photo of {os.fspath(data)} can be scored. The first: {skipped[0].message}")
-    ablation = {stage: _headline(_report(its, [])) for stage, its in by_stage.items()}
+    ablation = {stage: _headline(_report(its, [])) for stage, its in by_stage.items() if stage != "+vlm" or has_vlm}
     return _with_explanations(_report(items, skipped)).model_copy(update={"ablation": ablation})
 
 
@@ -210,7 +212,9 @@ def _report(items: list[LocateItem], skipped: list[Failure]) -> LocateReport:
             for item in items
             if item.error_km is not None and item.location.radius_km is not None
         ),
-        fuzzy_match={level: _rate(it.matches[level] for it in items if level in it.matches) for level in PAPER_LEVELS},
+        fuzzy_match={
+            level: _rate(item.matches[level] for item in items if level in item.matches) for level in PAPER_LEVELS
+        },
         items=items,
     )
 

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from geosdk._csv import Row, read_table, to_path
 from geosdk.errors import InputError
 from geosdk.knowledge.coordinates import position_in_cells
 from geosdk.knowledge.geodesy import Position
 from geosdk.results import Place
-from geosdk.tables import Row, read_table, to_path
 
 LABELS_FILE = "labels.csv"
 HEADINGS = {

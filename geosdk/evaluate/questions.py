@@ -7,14 +7,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from geosdk._csv import open_text
 from geosdk.errors import InputError
 from geosdk.knowledge.names import name_key
-from geosdk.reason.units import convert, convertible, unit_at
+from geosdk.reason.linking.units import convert, convertible, unit_at
 from geosdk.results import Answer
-from geosdk.tables import open_text
 
 Verdict = Literal["right", "wrong", "declined"]
-MOST_VALUES = 3
+MAX_VALUES = 3
 RELATIVE_TOLERANCE = 0.1
 
 
@@ -72,7 +72,7 @@ def _is_right(question: Question, answer: Answer) -> bool:
         members = [_keys([member] if isinstance(member, str) else member) for member in question.answer_set]
         given = _keys([str(value) for value in answer.values])
         return all(member & given for member in members) and given <= set().union(*members)
-    if len(answer.values) > MOST_VALUES:
+    if len(answer.values) > MAX_VALUES:
         return False
     if isinstance(first, bool):
         return bool(_keys(question.answers) & ({"yes", "true"} if first else {"no", "false"}))

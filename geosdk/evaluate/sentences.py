@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from anyascii import anyascii
 from pydantic import BaseModel
 
+from geosdk._extras import require
 from geosdk.errors import InputError, ModelError
-from geosdk.extras import require
 
 BERTSCORE_MODEL = "distilbert/distilbert-base-uncased"
 # The layer that BERTScore's authors tuned for this model.

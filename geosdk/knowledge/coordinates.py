@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Mapping, Sequence, Set
 
+from geosdk._csv import to_number
 from geosdk.errors import InputError
 from geosdk.knowledge.geodesy import Position
-from geosdk.tables import to_number
 
 _MARKS = str.maketrans({"−": "-", "–": "-", "′": "'", "’": "'", "″": '"', "”": '"', "º": "°", "˚": "°"})
 # Programs print 0.00005 as 5e-05.

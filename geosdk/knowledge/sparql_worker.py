@@ -21,7 +21,7 @@ from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import Part
 
 # Sorting a runaway join fills memory sooner than it runs out of time.
-MOST_BYTES = 3 << 30
+MAX_BYTES = 3 << 30
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,9 @@ def _read(result: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples, most: i
         return Reply("ASK", [], [(bool(result),)])
     if isinstance(result, ox.QueryTriples):
         return Reply("CONSTRUCT", [], [(it.subject, it.predicate, it.object) for it in islice(result, most)])
-    return Reply("SELECT", [it.value for it in result.variables], [tuple(row) for row in islice(result, most)])
+    return Reply(
+        "SELECT", [variable.value for variable in result.variables], [tuple(row) for row in islice(result, most)]
+    )
 
 
 def serve() -> None:
@@ -98,8 +100,8 @@ def serve() -> None:
         import resource
 
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        if hard == resource.RLIM_INFINITY or hard > MOST_BYTES:
-            resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, hard))
+        if hard == resource.RLIM_INFINITY or hard > MAX_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, hard))
     part, engine = pickle.load(sys.stdin.buffer), None
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123
         while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

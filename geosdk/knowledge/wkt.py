@@ -11,7 +11,7 @@ CRS84 = "http://www.opengis.net/def/crs/OGC/1.3/CRS84"
 EPSG_4326 = "http://www.opengis.net/def/crs/EPSG/0/4326"
 _SHOWN_CHARACTERS = 60
 # GEOS reads a collection within a collection by recursion, until its stack overflows.
-MOST_COLLECTIONS = 100
+MAX_COLLECTIONS = 100
 
 
 def reference_system(literal: str) -> tuple[str, str]:
@@ -26,8 +26,8 @@ def read_wkt(literal: str) -> Any:
     if system not in (CRS84, EPSG_4326):
         raise ValueError(f"the reference system <{system}> is not supported; use CRS84 or EPSG:4326.")
     shown = body.strip()[:_SHOWN_CHARACTERS]
-    if body.upper().count("GEOMETRYCOLLECTION") > MOST_COLLECTIONS:
-        raise ValueError(f"{shown!r} has over {MOST_COLLECTIONS:,} collections; write its parts in one.")
+    if body.upper().count("GEOMETRYCOLLECTION") > MAX_COLLECTIONS:
+        raise ValueError(f"{shown!r} has over {MAX_COLLECTIONS:,} collections; write its parts in one.")
     try:
         with np.errstate(all="ignore"):
             shape = shapely.from_wkt(body.strip() or "GEOMETRYCOLLECTION EMPTY")

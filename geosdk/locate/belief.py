@@ -13,7 +13,7 @@ from geosdk.knowledge.geodesy import EARTH_RADIUS_KM, Position, position_of
 SCALES_KM = (25.0, 200.0, 750.0, 2500.0)
 # The best point is sought among this many of the likeliest places, against this many.
 CONTENDERS = 60
-WITNESSES = 1500
+TOP_K_PLACES = 1500
 NO_PROTOTYPE = -1
 NO_STATE = -1
 # In place of a prototype: this, less its number, marks the place of a lead from a sign or a reference photo.
@@ -73,7 +73,7 @@ class Belief:
 
     def best_place(self, allowed: NDArray[np.bool_], among: int = CONTENDERS) -> int:
         """The allowed place of greatest expected score, which may lie between several likelier ones."""
-        order, witnesses = self._order, self._order[:WITNESSES]
+        order, witnesses = self._order, self._order[:TOP_K_PLACES]
         contenders = order[allowed[order]][:among]
         # Single precision is several times faster, and from chords it is as good at 1 km as at 1,000.
         half_chord2 = (0.5 - 0.5 * self.places.points[contenders] @ self.places.points[witnesses].T).astype(np.float32)

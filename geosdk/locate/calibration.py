@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 CALIBRATION_FILE = "calibration.json"
 # A few thousand fitting photos say nothing of odds longer than this.
-LEAST_PROBABILITY = 1e-3
+MIN_PROBABILITY = 1e-3
 
 
 class Logistic(BaseModel):
@@ -20,7 +20,7 @@ class Logistic(BaseModel):
         return (1 + math.tanh(self._score(features) / 2)) / 2
 
     def odds(self, features: Sequence[float]) -> float:
-        return min(math.exp(self._score(features)), 1 / LEAST_PROBABILITY)
+        return min(math.exp(self._score(features)), 1 / MIN_PROBABILITY)
 
     def _score(self, features: Sequence[float]) -> float:
         return self.bias + sum(w * x for w, x in zip(self.weights, features, strict=True))
@@ -45,5 +45,5 @@ class Calibration(BaseModel):
 
 
 def logit(probability: float) -> float:
-    bounded = min(max(probability, LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
+    bounded = min(max(probability, MIN_PROBABILITY), 1 - MIN_PROBABILITY)
     return math.log(bounded / (1 - bounded))

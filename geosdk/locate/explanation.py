@@ -6,13 +6,12 @@ import numpy as np
 
 from geosdk.locate.area import Area
 from geosdk.locate.belief import NO_PROTOTYPE, Belief
-from geosdk.locate.content import NO_PLACE_KINDS, Content
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.sighting import Sighting
+from geosdk.locate.scene.prototypes import NO_PLACE_KINDS, Content, Prototypes
+from geosdk.locate.scene.scoring import SceneScores
 from geosdk.locate.views import WHOLE
 from geosdk.results import Box, Candidate, Place, VisualClue
 
-MOST_CITED = 3
+MAX_CITED = 3
 # A place is cited if it holds this much of its country's belief, and the scene multiplied its odds by this.
 CITED_SHARE = 0.08
 CITED_LIFT = 3.0
@@ -50,18 +49,18 @@ def of_clue(clue: VisualClue, country: str) -> str:
 
 
 def of_scene(
-    sighting: Sighting, belief: Belief, best: int, country: str | None, prototypes: Prototypes, *, alone: bool
+    scene_scores: SceneScores, belief: Belief, best: int, country: str | None, prototypes: Prototypes, *, alone: bool
 ) -> str:
     """The prototypes that drew ``belief``, the final one, to the best place's country."""
-    lift = sighting.belief.probabilities / sighting.prior.probabilities
-    raised = sighting.belief.places.prototypes[lift >= CITED_LIFT]
+    lift = scene_scores.belief.probabilities / scene_scores.prior.probabilities
+    raised = scene_scores.belief.places.prototypes[lift >= CITED_LIFT]
     rows = belief.places.prototypes
     shares = belief.probabilities * (belief.places.countries == belief.places.countries[best])
     is_cited = (rows != NO_PROTOTYPE) & np.isin(rows, raised) & (shares >= CITED_SHARE * shares.sum())
     cited = rows[is_cited][np.argsort(-shares[is_cited], kind="stable")]
-    names = list(dict.fromkeys(prototypes.names[row] for row in cited))[:MOST_CITED]
+    names = list(dict.fromkeys(prototypes.names[row] for row in cited))[:MAX_CITED]
     countries = prototypes.rows("country")
-    leading = countries[np.argsort(-sighting.matches[countries])[:CITED_RANK]]
+    leading = countries[np.argsort(-scene_scores.matches[countries])[:CITED_RANK]]
     if country in (prototypes.names[row] for row in leading) and country not in names:
         names.append(f"{country} in general")
     if names:
@@ -69,8 +68,8 @@ def of_scene(
     return "No one place stands out: this rests on faint matches and on where photos are often taken." if alone else ""
 
 
-def of_portable(sighting: Sighting) -> str:
-    if sighting.portable < NOTED_PORTABLE:
+def of_portable(scene_scores: SceneScores) -> str:
+    if scene_scores.portable < NOTED_PORTABLE:
         return ""
     return "It shows food or a custom, whose home says little about where the photo was taken."
 
@@ -80,7 +79,7 @@ def of_doubt(candidates: Sequence[Candidate]) -> str:
     for candidate in candidates:
         name = candidate.place.country or candidate.place.sea or "open sea"
         shares[name] = shares.get(name, 0) + candidate.probability
-    guesses = [f"{name} ({share:.0%})" for name, share in list(shares.items())[:MOST_CITED]]
+    guesses = [f"{name} ({share:.0%})" for name, share in list(shares.items())[:MAX_CITED]]
     return f"That is too little to name the country: it may be {_listed(guesses, 'or')}."
 
 

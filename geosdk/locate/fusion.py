@@ -9,12 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from geosdk.locate.belief import Belief
 from geosdk.locate.calibration import Logistic
-from geosdk.locate.evidence import LEAST_ODDS, Lead, hint_likelihoods, pinned
-from geosdk.locate.neighbours import votes
+from geosdk.locate.evidence import MIN_ODDS, PointEvidence, hint_likelihoods, pinned
 from geosdk.locate.observation import Observation, Retrieved
-from geosdk.locate.regions import Regions
-from geosdk.locate.scene import SceneModel
-from geosdk.locate.sighting import Sighting, sight
+from geosdk.locate.scene.photo_index import votes
+from geosdk.locate.scene.scoring import Regions, SceneModel, SceneScores, score_scene
 from geosdk.results import VisualClue
 
 FUSION_FILE = "fusion.json"
@@ -45,53 +43,53 @@ class Fusion(BaseModel):
 
 
 @dataclass(frozen=True)
-class Sight:
+class SceneScorer:
     """The scene model with its two adapters: for the whole views at a ``glance``, and with their tiles."""
 
     scene: SceneModel
     glance: Regions
     closer: Regions
 
-    def of(self, seen: Observation) -> Sighting:
+    def score(self, seen: Observation) -> SceneScores:
         tiles = [crop.vector for crop in seen.crops if crop.is_tile]
-        return sight(self.scene, self.closer if tiles else self.glance, seen.contents, tiles)
+        return score_scene(self.scene, self.closer if tiles else self.glance, seen.contents, tiles)
 
 
 @dataclass(frozen=True)
 class Weighed:
     """``supports`` are the clues, each with what it added to the log-belief by place, before the ``leads``."""
 
-    sighting: Sighting
+    scene_scores: SceneScores
     unpinned: Belief
     supports: Sequence[Support]
-    leads: Sequence[Lead]
+    leads: Sequence[PointEvidence]
 
     @property
     def belief(self) -> Belief:
         return pinned(self.unpinned, self.leads)
 
 
-def weigh(seen: Observation, sighting: Sighting, fusion: Fusion) -> Weighed:
-    belief, prior = sighting.belief, sighting.prior
+def weigh(seen: Observation, scene_scores: SceneScores, fusion: Fusion) -> Weighed:
+    belief, prior = scene_scores.belief, scene_scores.prior
     supports: list[Support] = [
         (hint.clue, hint_likelihoods(hint, fusion.reliabilities[hint.kind], prior)) for hint in seen.hints
     ]
-    supports += snippet_supports(seen.retrieved, fusion.knowledge, sighting)
+    supports += snippet_supports(seen.retrieved, fusion.knowledge, scene_scores)
     if seen.opinion:
-        supports.append((seen.opinion.clue, (1 - sighting.portable) * seen.opinion.log_likelihoods(prior)))
+        supports.append((seen.opinion.clue, (1 - scene_scores.portable) * seen.opinion.log_likelihoods(prior)))
     if supports:
         belief = belief.updated(np.sum([likelihoods for _, likelihoods in supports], axis=0))
-    supports += zip((crop.clue for crop in seen.crops if crop.is_tile), sighting.by_tile, strict=True)
+    supports += zip((crop.clue for crop in seen.crops if crop.is_tile), scene_scores.by_tile, strict=True)
     leads = [lead for toponym in seen.toponyms for lead in toponym.leads(belief, prior, fusion.name)]
-    leads += votes(seen.neighbours, belief, sighting, fusion.near, fusion.same)
-    return Weighed(sighting, belief, supports, [lead for lead in leads if lead.odds >= LEAST_ODDS])
+    leads += votes(seen.neighbours, belief, scene_scores, fusion.near, fusion.same)
+    return Weighed(scene_scores, belief, supports, [lead for lead in leads if lead.odds >= MIN_ODDS])
 
 
-def snippet_supports(retrieved: Sequence[Retrieved], weight: float, sighting: Sighting) -> Iterator[Support]:
+def snippet_supports(retrieved: Sequence[Retrieved], weight: float, scene_scores: SceneScores) -> Iterator[Support]:
     views = max(len({it.hint.clue.view for it in retrieved}), 1)
     for it in retrieved:
         if it.hint.kind == "own snippet":
-            yield it.hint.clue, hint_likelihoods(it.hint, OWN_SNIPPET_RELIABILITY * it.match**2, sighting.prior)
+            yield it.hint.clue, hint_likelihoods(it.hint, OWN_SNIPPET_RELIABILITY * it.match**2, scene_scores.prior)
         elif it.match > SNIPPET_FROM:
-            strength = weight * (it.match - SNIPPET_FROM) * (1 - sighting.portable) / views
-            yield it.hint.clue, strength * hint_likelihoods(it.hint, SNIPPET_RELIABILITY, sighting.prior)
+            strength = weight * (it.match - SNIPPET_FROM) * (1 - scene_scores.portable) / views
+            yield it.hint.clue, strength * hint_likelihoods(it.hint, SNIPPET_RELIABILITY, scene_scores.prior)

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.reverse import place_of, surroundings
-from geosdk.locate.area import Area, to_area
+from geosdk.locate.area import Area, confine, to_area
+from geosdk.locate.effort import EFFORTS, Stages, Stopwatch
 from geosdk.locate.explanation import explain
-from geosdk.locate.plans import EFFORTS, Plan, Stopwatch
-from geosdk.locate.views import Views, read_views
+from geosdk.locate.views import Views, cut_views, read_views
 from geosdk.photos.decode import Picture
 from geosdk.photos.exif import Fix
 from geosdk.results import Candidate, Location, VisualClue
@@ -20,9 +20,11 @@ from geosdk_runtime.once import Once
 from geosdk_runtime.onnx.session import Compute
 
 if TYPE_CHECKING:
-    from geosdk.locate.pixels import PixelLocator
+    from geosdk.locate.pipeline import Pipeline
 
 __all__ = ["Locator", "Views", "check_effort", "read_views"]
+
+Effort = TypeVar("Effort", bound=str | Stages)
 
 # A phone's fix in a street, where the photo does not state its own error.
 FIX_RADIUS_KM = 0.05
@@ -30,8 +32,8 @@ FIX_RADIUS_KM = 0.05
 SIGHT_KM = 60.0
 
 
-def check_effort(effort: str) -> str:
-    if effort not in EFFORTS:
+def check_effort(effort: Effort) -> Effort:
+    if not isinstance(effort, Stages) and effort not in EFFORTS:
         raise InputError(f"Unknown effort {effort!r}; use one of {', '.join(EFFORTS)}.")
     return effort
 
@@ -41,7 +43,7 @@ class Locator:
 
     def __init__(self, bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> None:
         self._knowledge = knowledge
-        self._pixels = Once(partial(_pixel_locator, bundle, knowledge, compute))
+        self.pipeline = Once(partial(_load_pipeline, bundle, knowledge, compute))
 
     def locate(
         self,
@@ -50,10 +52,11 @@ class Locator:
         near: Position | None = None,
         within_km: float | None = None,
         use_exif: bool = True,
-        effort: str | Plan = "auto",
+        effort: str | Stages = "auto",
     ) -> Location:
-        """Locate a photo, or several views of one place. A ``Plan`` picks the stages, to measure them."""
-        plan = effort if isinstance(effort, Plan) else EFFORTS[check_effort(effort)]
+        """Locate a photo, or several views of one place. ``Stages`` picks the stages, to measure them."""
+        check_effort(effort)
+        plan = effort if isinstance(effort, Stages) else EFFORTS[effort]
         area, watch = to_area(near, within_km), Stopwatch()
         with watch.time("exif" if use_exif else "scene"):
             pictures = read_views(photo)
@@ -61,7 +64,7 @@ class Locator:
             with watch.time("exif"):
                 location = self._known(Position(fix.lat, fix.lon), "exif", fix.error_km or FIX_RADIUS_KM)
         else:
-            location = self._pixels().locate(pictures, area, plan, watch)
+            location = self._from_pixels(pictures, area, plan, watch)
         return location.model_copy(update={"stages": watch.stages})
 
     def given(self, position: Position) -> Location:
@@ -78,7 +81,19 @@ class Locator:
         pictures = read_views(photo)
         if at is None and (fix := _first_fix(pictures)):
             at = Position(fix.lat, fix.lon)
-        return self.subjects(self._pixels().locate(pictures, at and Area(at, SIGHT_KM), Plan(), Stopwatch()))
+        return self.subjects(self._from_pixels(pictures, at and Area(at, SIGHT_KM), Stages(), Stopwatch()))
+
+    def _from_pixels(self, pictures: Sequence[Picture], area: Area | None, plan: Stages, watch: Stopwatch) -> Location:
+        from geosdk.locate.result import LocationBuilder
+
+        pipeline = self.pipeline()
+        with watch.time("scene"):
+            views = cut_views(pictures)
+        within = partial(confine, area=area, knowledge=self._knowledge) if area else None
+        judged = pipeline.run(views, plan, watch, within)
+        with watch.time("scene"):
+            prototypes = judged.seen.contents[0].prototypes
+            return LocationBuilder(self._knowledge, prototypes, pipeline.calibration).build(judged, area)
 
     def _known(self, position: Position, source: Literal["exif", "given"], radius_km: float) -> Location:
         place = place_of(self._knowledge, surroundings(self._knowledge, position))
@@ -90,10 +105,10 @@ class Locator:
         )  # fmt: skip
 
 
-def _pixel_locator(bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> "PixelLocator":
-    from geosdk.locate.pixels import PixelLocator
+def _load_pipeline(bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> "Pipeline":
+    from geosdk.locate.pipeline import Pipeline
 
-    return PixelLocator(bundle, knowledge, compute)
+    return Pipeline.load(bundle, knowledge, compute)
 
 
 def _first_fix(pictures: Sequence[Picture]) -> Fix | None:

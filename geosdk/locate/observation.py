@@ -7,19 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.locate.content import Content
-from geosdk.locate.evidence import Hint
-from geosdk.locate.geoknowledge import RETRIEVED, GeoKnowledge
-from geosdk.locate.lettering import Lettering
-from geosdk.locate.neighbours import LEAST_LIKENESS, NEIGHBOURS, Neighbour, neighbour_of
-from geosdk.locate.opinion import Opinion
-from geosdk.locate.proposals import TILES, text_boxes
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.references import Reference, References
-from geosdk.locate.scene import SceneModel
-from geosdk.locate.senses import Senses
-from geosdk.locate.signs import SignHints
-from geosdk.locate.toponyms import Toponym, read_names
+from geosdk.locate.clues.detector import TILES, text_boxes
+from geosdk.locate.clues.snippets import RETRIEVED, GeoKnowledge
+from geosdk.locate.evidence import CountryEvidence, VlmPrediction
+from geosdk.locate.models import VisionModels
+from geosdk.locate.scene.photo_index import MIN_LIKENESS, NEIGHBOURS, Neighbour, Reference, References, neighbour_of
+from geosdk.locate.scene.prototypes import Content, Prototypes
+from geosdk.locate.scene.scoring import SceneModel
+from geosdk.locate.signs.countries import SignHints
+from geosdk.locate.signs.ocr import Lettering
+from geosdk.locate.signs.toponyms import Toponym, read_names
 from geosdk.locate.views import WHOLE, View
 from geosdk.results import Box, VisualClue
 
@@ -45,7 +42,7 @@ class Crop:
 class Retrieved:
     """A snippet, as a hint of kind ``snippet`` or ``own snippet``, and how well its best crop matches it."""
 
-    hint: Hint
+    hint: CountryEvidence
     match: float
 
 
@@ -62,11 +59,11 @@ class Observation:
     neighbours: Sequence[Neighbour] = ()
     letterings: Sequence[Lettering] = ()
     hidden: Sequence[Lettering] = ()
-    hints: Sequence[Hint] = ()
+    hints: Sequence[CountryEvidence] = ()
     toponyms: Sequence[Toponym] = ()
     crops: Sequence[Crop] = ()
     retrieved: Sequence[Retrieved] = ()
-    opinion: Opinion | None = None
+    opinion: VlmPrediction | None = None
 
     def hidden_in(self, view: View) -> tuple[Box, ...]:
         return tuple(line.box for line in self.hidden if line.view is view)
@@ -75,14 +72,14 @@ class Observation:
 class Observer:
     def __init__(
         self,
-        senses: Senses,
+        models: VisionModels,
         knowledge: KnowledgeBase,
         prototypes: Prototypes,
         scene: SceneModel,
         geoknowledge: GeoKnowledge,
         references: References | None = None,
     ) -> None:
-        self._senses, self._knowledge, self._references = senses, knowledge, references
+        self._senses, self._knowledge, self._references = models, knowledge, references
         self._prototypes, self._scene, self._geoknowledge = prototypes, scene, geoknowledge
         self._signs = SignHints(knowledge)
 
@@ -99,7 +96,7 @@ class Observer:
             for reference in self._references.places(probe.vector, NEIGHBOURS):
                 key, likeness = replace(reference, similarity=0), probe.likeness(reference.similarity)
                 found[key] = max(found.get(key, (0, 0)), (likeness, view.number))
-        best = sorted((it for it in found if found[it][0] >= LEAST_LIKENESS), key=found.__getitem__, reverse=True)
+        best = sorted((it for it in found if found[it][0] >= MIN_LIKENESS), key=found.__getitem__, reverse=True)
         return replace(seen, neighbours=[neighbour_of(it, *found[it], self._knowledge) for it in best[:NEIGHBOURS]])
 
     def signs(self, seen: Observation) -> Observation:
@@ -140,11 +137,11 @@ class Observer:
     def _retrieve(self, vector: NDArray[np.float32], seen: VisualClue, *, cropped: bool) -> Iterator[Retrieved]:
         for look, cosine in self._geoknowledge.retrieve(self._scene.adapted(vector, cropped=cropped)):
             clue = seen.model_copy(update={"kind": look.kind, "label": look.label, "snippet": look.snippet})
-            yield Retrieved(Hint("snippet", frozenset(look.countries.split()), clue), cosine)
+            yield Retrieved(CountryEvidence("snippet", frozenset(look.countries.split()), clue), cosine)
         if self._references:
             probe = self._scene.probe(vector)
             for own in self._references.snippets(probe.vector, RETRIEVED):
                 if (likeness := probe.likeness(own.similarity)) >= OWN_SNIPPET_FROM:
                     words = {"kind": "snippet", "label": f"a picture of the index {own.index}", "snippet": own.snippet}
-                    hint = Hint("own snippet", frozenset(own.countries), seen.model_copy(update=words))
+                    hint = CountryEvidence("own snippet", frozenset(own.countries), seen.model_copy(update=words))
                     yield Retrieved(hint, likeness)

@@ -9,7 +9,7 @@ from PIL import Image, ImageStat
 
 from geosdk.errors import PhotoError
 from geosdk.photos import panorama
-from geosdk.photos.decode import LEAST_SIDE_PX, Photo, Picture, read_photo
+from geosdk.photos.decode import MIN_SIDE_PX, Photo, Picture, read_photo
 from geosdk.photos.sources import rereadable, views_of
 from geosdk.results import Box
 
@@ -30,7 +30,7 @@ class Shot(Picture):
 
     @cached_property
     def detail(self) -> Image.Image:
-        if self.source is None or min(self.image.size) < LEAST_SIDE_PX:
+        if self.source is None or min(self.image.size) < MIN_SIDE_PX:
             return self.image
         try:
             return read_photo(self.source, least_side_px=self.detail_side_px).image
@@ -70,7 +70,7 @@ class View:
 def read_views(photo: Views) -> list[Picture]:
     """Decode each photo, unless that is already done: a stream can be read only once."""
     views = views_of(cast(Photo, photo))
-    side_px = max(round(DETAIL_SIDE_PX * min(VIEWS_IN_FULL_DETAIL / len(views), 1) ** 0.5), LEAST_SIDE_PX)
+    side_px = max(round(DETAIL_SIDE_PX * min(VIEWS_IN_FULL_DETAIL / len(views), 1) ** 0.5), MIN_SIDE_PX)
     return [view if isinstance(view, Picture) else _shot(view, side_px) for view in views]
 
 

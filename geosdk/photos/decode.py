@@ -14,9 +14,9 @@ from geosdk.photos.sources import Photo, name_of, open_bytes, size_of
 __all__ = ["Photo", "Picture", "read_photo"]
 
 # Twice the encoder's input, so that the last resize has detail to average over.
-LEAST_SIDE_PX = 448
+MIN_SIDE_PX = 448
 # Above a 200-megapixel sensor. Only JPEG can be decoded at reduced size.
-MOST_PIXELS = 260_000_000
+MAX_PIXELS = 260_000_000
 # Named, because Pillow would otherwise hand PostScript to Ghostscript.
 PILLOW_FORMATS = ("PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
 _JPEG_START = b"\xff\xd8\xff"
@@ -46,7 +46,7 @@ class _Jpeg(JpegImagePlugin.JpegImageFile):
         """Pillow refuses the whole file if this tag has the wrong type, and nothing here needs it."""
 
 
-def read_photo(photo: Photo, *, least_side_px: int = LEAST_SIDE_PX) -> Picture:
+def read_photo(photo: Photo, *, least_side_px: int = MIN_SIDE_PX) -> Picture:
     """Decode a photo, reduced by a whole factor that leaves both sides at least ``least_side_px``."""
     name = name_of(photo)
     if isinstance(photo, np.ndarray):
@@ -91,8 +91,8 @@ def _decode(stream: IO[bytes], name: str, least_side_px: int) -> Picture:
 
 
 def _check_pixels(name: str, width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
-        raise _too_many_pixels(name, MOST_PIXELS)
+    if width * height > MAX_PIXELS:
+        raise _too_many_pixels(name, MAX_PIXELS)
 
 
 def _too_many_pixels(name: str, most: int) -> PhotoError:

@@ -16,9 +16,9 @@ from geosdk.errors import PhotoError
 Photo: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any]
 
 # Above a 150-megapixel TIFF of 16 bits a colour. A stream is held in memory whole.
-MOST_BYTES = 1_000_000_000
+MAX_BYTES = 1_000_000_000
 # A walk round one place. More is a folder that was meant to be located photo by photo.
-MOST_VIEWS = 100
+MAX_VIEWS = 100
 PHOTO_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".mpo", ".png"}
     | {".ppm", ".tif", ".tiff", ".webp"}
@@ -34,9 +34,9 @@ def views_of(photo: Photo | Sequence[Photo]) -> list[Photo]:
     views = cast(Sequence[Photo], photo) if is_several else [cast(Photo, photo)]
     if not views:
         raise PhotoError("The list of photos is empty; give at least one.")
-    if len(views) > MOST_VIEWS:
+    if len(views) > MAX_VIEWS:
         raise PhotoError(
-            f"{len(views):,} views of one place are over the limit of {MOST_VIEWS}; give fewer, "
+            f"{len(views):,} views of one place are over the limit of {MAX_VIEWS}; give fewer, "
             "or locate each with `locate_many` or `geosdk batch`."
         )
     return list(views)
@@ -157,5 +157,5 @@ def _chunks(file: Any) -> Iterator[bytes]:
 
 
 def _check_size(size: int, photo: object) -> None:
-    if size > MOST_BYTES:
-        raise PhotoError(f"{name_of(photo)} is over the limit of {MOST_BYTES:,} bytes; save a smaller copy as JPEG.")
+    if size > MAX_BYTES:
+        raise PhotoError(f"{name_of(photo)} is over the limit of {MAX_BYTES:,} bytes; save a smaller copy as JPEG.")

@@ -9,34 +9,32 @@ from functools import partial
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position
-from geosdk.reason.answer import compose, unknown, values_of
-from geosdk.reason.branches import other_branches
-from geosdk.reason.correctness import CorrectnessModel
-from geosdk.reason.doubt import place_confidence
-from geosdk.reason.hop import Setting
+from geosdk.reason.answer.compose import compose, unknown, values_of
+from geosdk.reason.answer.confidence import place_confidence
+from geosdk.reason.answer.wording import statement
+from geosdk.reason.context import Context
 from geosdk.reason.language.passages import with_passage
+from geosdk.reason.language.policy import LanguagePolicy
 from geosdk.reason.language.prompting import Prompter
 from geosdk.reason.language.rewording import reworded
 from geosdk.reason.language.splitting import split_answer
-from geosdk.reason.language_policy import LanguagePolicy
-from geosdk.reason.linking import Linker, Whereabouts
-from geosdk.reason.mentions import Mention
-from geosdk.reason.policy import MOST_TOKENS, Policy
-from geosdk.reason.search import UNCLEAR, Leaf, Tree
-from geosdk.reason.situation import Situation
-from geosdk.reason.spotting import Spotter
+from geosdk.reason.linking.entities import Linker, Whereabouts
+from geosdk.reason.linking.mentions import Mention
+from geosdk.reason.linking.names import NameSpotter
+from geosdk.reason.policy import MAX_TOKENS, Policy
+from geosdk.reason.program.step import Setting
+from geosdk.reason.program.values import DeadEndError, Period, Things
+from geosdk.reason.search import UNCLEAR, Leaf, Tree, other_branches
 from geosdk.reason.text_encoder import TextEncoder
-from geosdk.reason.values import DeadEndError, Period, Things
-from geosdk.reason.verifier import Verifier
+from geosdk.reason.verifier import CorrectnessModel, Verifier
 from geosdk.reason.vocabulary.imported import ImportedTerms
-from geosdk.reason.wording import statement
 from geosdk.results import Answer, Location
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.llama.model import MODEL_FILE
 from geosdk_runtime.onnx.session import Compute
 
 # An answer must be likelier right than wrong, all doubts together.
-LEAST_CONFIDENCE = 0.5
+MIN_CONFIDENCE = 0.5
 # The verifier learned on as many wrong chains as right ones, and most that reach it are right, so its doubt is
 # tempered. Chosen on held-out questions, for the most right answers less three times the wrong ones.
 VERIFIER_WEIGHT = 0.3
@@ -44,7 +42,7 @@ VERIFIER_WEIGHT = 0.3
 
 class Asker:
     def __init__(self, bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> None:
-        self._reader = reader = TextEncoder(bundle.part("reader"), compute, MOST_TOKENS)
+        self._reader = reader = TextEncoder(bundle.part("reader"), compute, MAX_TOKENS)
         has_verifier = "verifier" in bundle.manifest.parts
         self._knowledge = knowledge
         policy = bundle.part("policy")
@@ -52,10 +50,10 @@ class Asker:
         self.policy: Policy | LanguagePolicy = kind(policy, compute, reader)
         self.verifier = Verifier(reader, CorrectnessModel(bundle.part("verifier"), compute) if has_verifier else None)
         self._prompter = Prompter(bundle.part("lm"), compute) if "lm" in bundle.manifest.parts else None
-        self._spotter = Spotter(knowledge.gazetteer, self.policy.ordinary_words, self.policy.is_word)
+        self._spotter = NameSpotter(knowledge.gazetteer, self.policy.ordinary_words, self.policy.is_word)
         self._linker = Linker(self._spotter, ImportedTerms(knowledge.store))
 
-    def ask(self, question: str, situation: Situation) -> Answer:
+    def ask(self, question: str, situation: Context) -> Answer:
         """The graph answers. A language model helps only where the graph is silent, and with the wording."""
         answer, is_open = self._from_graph(question, situation)
         if self._prompter is None:
@@ -63,14 +61,14 @@ class Asker:
         if answer.reason == "not_understood" and "splitting" not in situation.without:
             respelt, _, mentions = self.read(question, situation)
             split = split_answer(respelt, mentions, self._prompter, lambda it: self._from_graph(it, situation)[0])
-            if split and split.confidence >= LEAST_CONFIDENCE:
+            if split and split.confidence >= MIN_CONFIDENCE:
                 return split.model_copy(update={"question": question})
         if is_open and "passages" not in situation.without:
             return with_passage(answer, self._prompter, self.verifier, may_answer=situation.allow_llm_answers)
         is_worded = answer.status == "answered" and "wording" not in situation.without
         return reworded(answer, self._prompter) if is_worded else answer
 
-    def _from_graph(self, question: str, situation: Situation) -> tuple[Answer, bool]:
+    def _from_graph(self, question: str, situation: Context) -> tuple[Answer, bool]:
         """The answer, and whether the question is left open."""
         question, setting, mentions = self.read(question, situation)
         leaves = Tree(self.policy, self.verifier, situation.without).search(question, mentions, setting)
@@ -79,7 +77,7 @@ class Asker:
         context = {"location": situation.location, "question": setting.question, "branches": other_branches(pools)}
         return answer.model_copy(update=context), _is_open(answer, pools[0][0] if pools else None)
 
-    def read(self, question: str, situation: Situation) -> tuple[str, Setting, list[Mention]]:
+    def read(self, question: str, situation: Context) -> tuple[str, Setting, list[Mention]]:
         """Mend the question's typos, and settle what "here", "now" and each name mean."""
         typed, question, location, position = question, self._spotter.respelt(question), situation.location, None
         if location and location.lat is not None and location.lon is not None:
@@ -115,12 +113,12 @@ def _decide(question: str, pools: list[list[Leaf]], mentions: Sequence[Mention],
     leaf, understood = pools[0][0], min(1.0, _support(pools[0]))
     if leaf.dead_end:
         return unknown(leaf.dead_end, leaf.links)
-    if understood < LEAST_CONFIDENCE:
+    if understood < MIN_CONFIDENCE:
         return unknown(DeadEndError("not_understood", UNCLEAR), leaf.links, confidence=understood)
     trust = math.prod(link.result.trust for link in leaf.links)
     placed = place_confidence(question, leaf, mentions, location)
     confidence = understood * trust * placed
-    if confidence >= LEAST_CONFIDENCE:
+    if confidence >= MIN_CONFIDENCE:
         return compose(question, leaf.links, confidence)
     if location and placed < min(trust, understood):
         doubt = f"that depends on where the photo was taken, which may or may not be {location.candidates[0].place}"

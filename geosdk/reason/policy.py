@@ -9,10 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from geosdk.reason.mentions import MARK
-from geosdk.reason.program import Call, Symbol, expected, fixed_symbols, labelled_symbols, mention_symbol, result_symbol
+from geosdk.errors import BundleError
+from geosdk.reason.linking.mentions import MARK
+from geosdk.reason.program.syntax import (
+    Call,
+    Symbol,
+    expected,
+    fixed_symbols,
+    labelled_symbols,
+    mention_symbol,
+    result_symbol,
+)
+from geosdk.reason.program.values import Sort
 from geosdk.reason.text_encoder import TextEncoder
-from geosdk.reason.values import Sort
 from geosdk.storage.reader import Part
 from geosdk_runtime.onnx.session import Compute, OnnxSession
 
@@ -21,7 +30,7 @@ SYMBOLS_FILE = "symbols.safetensors"
 WORDS_FILE = "words.txt"
 EARLIER = "earlier"
 FROM_LABEL = "from_label"
-MOST_TOKENS = 128
+MAX_TOKENS = 128
 Vector = NDArray[np.float32]
 
 
@@ -30,7 +39,7 @@ def symbol_key(symbol: Symbol) -> str:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Decoding:
     """A program so far, with all that the policy needs to go on from it. ``probability`` is the whole program's."""
 
     program: tuple[Call, ...]
@@ -45,13 +54,17 @@ class Plan:
 class Policy:
     def __init__(self, part: Part, compute: Compute, reader: TextEncoder) -> None:
         """``reader`` is the untuned encoder, which reads the labels of relations and classes."""
-        self._encoder = TextEncoder(part, compute, MOST_TOKENS)
+        self._encoder = TextEncoder(part, compute, MAX_TOKENS)
         # The decoder is too small to gain from a second thread.
         self._decoder = OnnxSession(part.file(DECODER_FILE), replace(compute, threads=1))
         self.ordinary_words = frozenset(part.file(WORDS_FILE).read_text(encoding="utf-8").split())
         trained, labelled = load_file(part.file(SYMBOLS_FILE)), labelled_symbols()
-        # A policy from an earlier release goes on working with the operators that it knows.
-        fixed = [symbol for symbol in fixed_symbols() if symbol_key(symbol) in trained]
+        fixed = fixed_symbols()
+        if missing := [symbol.name for symbol in fixed if symbol_key(symbol) not in trained]:
+            raise BundleError(
+                f"The bundle's policy was trained without {', '.join(missing[:5])}. Run `geosdk setup`; "
+                "if the policy is your own, train it again with `geosdk train policy`."
+            )
         self._earlier = trained[EARLIER]
         self._symbols = (*fixed, *labelled)
         vectors = [trained[symbol_key(symbol)] for symbol in fixed]
@@ -61,7 +74,7 @@ class Policy:
         """Whether the encoder has a token for the whole word, as it does for all common English ones."""
         return self._encoder.tokenizer.token_to_id(word) is not None
 
-    def begin(self, masked_question: str, mention_sorts: Sequence[Sort]) -> Plan:
+    def begin(self, masked_question: str, mention_sorts: Sequence[Sort]) -> Decoding:
         ids = self._encoder.tokenizer.encode(masked_question).ids
         memory, mark = self._encoder.states(ids), self._encoder.tokenizer.token_to_id(MARK)
         marks = [index for index, token in enumerate(ids) if token == mark]
@@ -69,9 +82,9 @@ class Policy:
         mentions, marks = mentions[max(len(mentions) - len(marks), 0) :], marks[: len(mentions)]
         state = np.zeros(self._decoder.input_shape("state")[-1], np.float32)
         vectors = np.concatenate([self._vectors, memory[marks]])
-        return Plan((), 1.0, (*self._symbols, *mentions), vectors, memory[None], state, memory.mean(axis=0))
+        return Decoding((), 1.0, (*self._symbols, *mentions), vectors, memory[None], state, memory.mean(axis=0))
 
-    def next_steps(self, plan: Plan, most: int, least_probability: float) -> list[Plan]:
+    def next_steps(self, plan: Decoding, most: int, least_probability: float) -> list[Decoding]:
         """The likeliest continuations by one whole step, best first."""
         state, query, result = self._decode(plan, plan.last, plan.state)
         if plan.program:
@@ -81,7 +94,7 @@ class Policy:
         turn = count()
         begun: tuple[Symbol, ...] = ()
         waiting = [(-plan.probability, next(turn), begun, plan.last, state)]
-        found: list[Plan] = []
+        found: list[Decoding] = []
         while waiting and len(found) < most:
             cost, _, begun, last, state = heapq.heappop(waiting)
             accepted = expected(plan.program, begun)
@@ -105,7 +118,7 @@ class Policy:
                     heapq.heappush(waiting, (-float(probability), next(turn), (*begun, symbol), fed, state))
         return found
 
-    def _decode(self, plan: Plan, symbol: Vector, state: Vector) -> list[Vector]:
+    def _decode(self, plan: Decoding, symbol: Vector, state: Vector) -> list[Vector]:
         return [
             out[0, 0]
             for out in self._decoder.run(symbol=symbol[None, None], state=state[None, None], memory=plan.memory)

@@ -1,26 +1,32 @@
-"""The reasoning tree: the policy proposes steps, they run, the verifier prunes, and the best chains are kept."""
+"""Tree search over programs, and the record of the branches that lost."""
 
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, Protocol, TypeVar
 
-from geosdk.reason.chain import Link, run_step
-from geosdk.reason.hop import Setting
-from geosdk.reason.mentions import Mention, masked
-from geosdk.reason.program import STOP, Call
-from geosdk.reason.situation import Ablation
-from geosdk.reason.values import DeadEndError, Sort
+from geosdk.reason.answer.wording import sentence, statement
+from geosdk.reason.context import Ablation
+from geosdk.reason.linking.mentions import Mention, masked
+from geosdk.reason.program.execute import Link, run_step
+from geosdk.reason.program.step import Setting
+from geosdk.reason.program.syntax import STOP, Call
+from geosdk.reason.program.values import DeadEndError, Sort
 from geosdk.reason.verifier import Verifier
+from geosdk.results import Branch, BranchStep, Outcome
 
 # The paper's three queries a step.
 BRANCHES = 3
 # A chain this unlikely cannot change the outcome; it also bounds the tree at 25 leaves.
-LEAST_PROBABILITY = 0.04
-LEAST_CORRECTNESS = 0.05
+MIN_PROBABILITY = 0.04
+MIN_CORRECTNESS = 0.05
 UNCLEAR = "I am not sure what is being asked; try a shorter question"
 P = TypeVar("P")
+# Together they hold the branches to a few kilobytes of JSON; a step over "all towns" has thousands of facts.
+MAX_BRANCHES = 6
+MAX_FACTS = 2
+LONGEST_RESULT = 200
 
 
 class Proposer(Protocol[P]):
@@ -61,7 +67,7 @@ class Tree:
         leaves = []
         while waiting:
             _, _, plan, links = heapq.heappop(waiting)
-            for longer in self.policy.next_steps(plan, 1 if "tree" in self.without else BRANCHES, LEAST_PROBABILITY):
+            for longer in self.policy.next_steps(plan, 1 if "tree" in self.without else BRANCHES, MIN_PROBABILITY):
                 if longer.program[-1] == STOP:
                     correctness = self._correctness(seen, longer.program)
                     leaves.append(Leaf(plan.program, links, longer.probability, correctness=correctness))
@@ -75,10 +81,10 @@ class Tree:
                     continue
                 correctness = self._correctness(seen, longer.program) if link.hop.rows else 1.0
                 link = self.verifier.scored(question, link, correctness)
-                if "pruning" in self.without or (link.is_relevant and correctness >= LEAST_CORRECTNESS):
+                if "pruning" in self.without or (link.is_relevant and correctness >= MIN_CORRECTNESS):
                     heapq.heappush(waiting, (-longer.probability, next(turn), longer, (*links, link)))
                 else:
-                    link = replace(link, facts=tuple(it.model_copy(update={"kept": False}) for it in link.facts))
+                    link = replace(link, facts=tuple(fact.model_copy(update={"kept": False}) for fact in link.facts))
                     stopped = DeadEndError("not_understood", UNCLEAR)
                     ran = (*links, link)
                     leaves.append(Leaf(longer.program, ran, longer.probability, stopped, correctness, is_pruned=True))
@@ -95,3 +101,49 @@ class Tree:
         if "model-written" in self.without and any(sources[row.source].model_written for row in link.hop.used):
             raise DeadEndError("not_covered", "only model-written data says so")
         return link
+
+
+def other_branches(pools: Sequence[Sequence[Leaf]]) -> list[Branch]:
+    """``pools`` are the leaves grouped by their outcome; the first leaf of the first pool is the answer's."""
+    if not pools:
+        return []
+    others = [(leaf, pool is pools[0]) for pool in pools for leaf in pool][1:]
+    others.sort(key=lambda other: -other[0].probability)
+    return [_branch(leaf, pools[0][0], agrees) for leaf, agrees in others[:MAX_BRANCHES]]
+
+
+def _branch(leaf: Leaf, chosen: Leaf, agrees: bool) -> Branch:
+    shared = len(list(takewhile(lambda pair: pair[0] is pair[1], zip(leaf.links, chosen.links, strict=False))))
+    steps = [_branch_step(link) for link in leaf.links[shared:]]
+    if leaf.dead_end and leaf.dead_end.asked:
+        steps.append(BranchStep(question=leaf.dead_end.asked))
+    outcome, why = _fate(leaf, agrees)
+    return Branch(
+        after_step=sum(bool(link.hop.sparql) for link in leaf.links[:shared]),
+        steps=steps,
+        probability=round(leaf.probability, 3),
+        correctness=round(leaf.correctness, 3),
+        outcome=outcome,
+        why=why,
+    )
+
+
+def _branch_step(link: Link) -> BranchStep:
+    result = sentence(statement(link.result))
+    return BranchStep(
+        question=link.question,
+        result=result if len(result) <= LONGEST_RESULT else f"{result[:LONGEST_RESULT]}…",
+        facts=sorted(link.facts, key=lambda fact: not fact.kept)[:MAX_FACTS],
+    )
+
+
+def _fate(leaf: Leaf, agrees: bool) -> tuple[Outcome, str]:
+    if leaf.is_pruned and not leaf.links[-1].is_relevant:
+        return "pruned", "The verifier found its facts beside the point."
+    if leaf.is_pruned:
+        return "pruned", "The verifier found that it does not ask what the question asks."
+    if leaf.dead_end:
+        return "dead_end", sentence(str(leaf.dead_end))
+    if agrees:
+        return "agrees", "It reaches the same answer, and adds to its confidence."
+    return "outvoted", "Another outcome had more support."

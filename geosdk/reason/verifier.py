@@ -5,25 +5,34 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
 from geosdk.knowledge.terms import expand
-from geosdk.reason.chain import Link
-from geosdk.reason.correctness import CorrectnessModel
-from geosdk.reason.hop import Hop, Row
-from geosdk.reason.program import Call
-from geosdk.reason.queries import DISTANCE
+from geosdk.reason.answer.wording import amount, called
+from geosdk.reason.linking.mentions import MARK
+from geosdk.reason.program.execute import Link
+from geosdk.reason.program.queries import DISTANCE
+from geosdk.reason.program.step import Hop, Row
+from geosdk.reason.program.syntax import Call, Symbol
+from geosdk.reason.program.values import Sort
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.reason.vocabulary import KINDS, RELATIONS
-from geosdk.reason.wording import amount, called
 from geosdk.results import Fact
+from geosdk.storage.reader import Part
+from geosdk_runtime.onnx.session import Compute
 
+HEAD_FILE = "head.safetensors"
+MAX_TOKENS = 192
+SEPARATOR = "[SEP]"
 # Equation 7's weight of BM25 against BERT.
 LEXICAL_WEIGHT = 0.3
 # A fact with no word in common with the question scores 0.15 from BM25 alone; unrelated texts add about 0.05.
-LEAST_RELEVANCE = 0.25
+MIN_RELEVANCE = 0.25
 BM25_SATURATION = 1.2
 BM25_LENGTH_WEIGHT = 0.75
 # The paper's three clues a query. The facts of a longer list are alike, so their mean stands for the rest.
@@ -31,6 +40,43 @@ CLUES = 3
 LONGEST_LITERAL = 120
 _RELATIONS = {expand(name): it for it in reversed(RELATIONS.values()) for name in it.predicates[:1]}
 _CLASSES = {expand(kind.iri): kind.label for kind in KINDS.values()}
+
+
+def pair_text(masked_question: str, program: Sequence[Call]) -> str:
+    """The question with its mentions numbered, then the steps in words. A whole chain ends in ``stop``."""
+    numbers = count(1)
+    question = re.sub(MARK, lambda _: f"{MARK}{next(numbers)}", masked_question)
+    return f"{question} {SEPARATOR} {' ; '.join(' '.join(map(_word, call.symbols)) for call in program)}"
+
+
+def pair_ids(tokenizer: Tokenizer, text: str) -> list[int]:
+    """A tokenizer without BERT's separator, such as RoBERTa's, joins the halves in its own way."""
+    halves = text.rsplit(f" {SEPARATOR} ", 1) if tokenizer.token_to_id(SEPARATOR) is None else [text]
+    return list(tokenizer.encode(*halves).ids)
+
+
+def _word(symbol: Symbol) -> str:
+    if symbol.index is not None:
+        return str(symbol)
+    if symbol.sort == Sort.CLASS:
+        return KINDS[symbol.name].label
+    return RELATIONS[symbol.name].label if "RELATION" in str(symbol.sort.name) else symbol.name.replace("_", " ")
+
+
+class CorrectnessModel:
+    """A linear head on the mean state. An exported classifier gives its score as one state, which the head scales."""
+
+    def __init__(self, part: Part, compute: Compute) -> None:
+        self._encoder = TextEncoder(part, compute, MAX_TOKENS)
+        self._head = load_file(part.file(HEAD_FILE))
+
+    def __call__(self, masked_question: str, program: Sequence[Call]) -> float:
+        return self.of_pair(pair_text(masked_question, program))
+
+    def of_pair(self, text: str) -> float:
+        states = self._encoder.states(pair_ids(self._encoder.tokenizer, text))
+        score = states.mean(axis=0) @ self._head["weight"][0] + self._head["bias"][0]
+        return float((1 + np.tanh(score / 2)) / 2)
 
 
 class Verifier:
@@ -59,7 +105,7 @@ class Verifier:
         relevance = _relevance(f"{question} {link.question}", texts, semantic)
         # A set is kept or pruned as one: dropping a member would falsify a count or a rank.
         is_relevant = any(
-            score >= LEAST_RELEVANCE for row, score in zip(hop.rows, relevance, strict=True) if row in hop.used
+            score >= MIN_RELEVANCE for row, score in zip(hop.rows, relevance, strict=True) if row in hop.used
         )
         facts = tuple(
             Fact(

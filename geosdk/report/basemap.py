@@ -20,9 +20,9 @@ from geosdk.report.labels import Label
 # At most 14 km across, a map shows streets. Natural Earth's coasts are a kilometre out, so it then shows none.
 STREET_KM_PER_PX = 0.025
 # Holds a map of a large town to about 300 kB. The largest shapes of a layer are kept.
-MOST_PIECES = 4000
-MOST_NAMES = 150
-LEAST_PX = 1.0
+MAX_PIECES = 4000
+MAX_NAMES = 150
+MIN_PX = 1.0
 OSM_SOURCE = f"{SOURCE}osm:"
 _IN_BOX = """
 SELECT entity.iri, entity.name, entity.lat, entity.lon, {wkb} FROM extent
@@ -91,7 +91,7 @@ def basemap(knowledge: KnowledgeBase, frame: Frame) -> Basemap:
                 drawn.labels += _street_labels(shapes)
     if frame.centre:
         style, classes = ("sight", STREET_SIGHTS) if drawn.has_streets else ("town", ("dbo:City",))
-        for iri, name, lat, lon, _ in _rows(knowledge, frame, classes, _NAMES, MOST_NAMES):
+        for iri, name, lat, lon, _ in _rows(knowledge, frame, classes, _NAMES, MAX_NAMES):
             if point := frame.point(Position(lat, lon)):
                 drawn.labels.append(Label(name, *point, style))
                 drawn.has_osm |= iri.startswith(OSM)
@@ -101,7 +101,7 @@ def basemap(knowledge: KnowledgeBase, frame: Frame) -> Basemap:
 
 def rough_land(knowledge: KnowledgeBase) -> str:
     """The world's land for an inset, where borders would not show."""
-    pieces = shapely.from_wkb([row[-1] for row in _rows(knowledge, WORLD, COUNTRY_CLASSES, _SHAPES, 2, MOST_PIECES)])
+    pieces = shapely.from_wkb([row[-1] for row in _rows(knowledge, WORLD, COUNTRY_CLASSES, _SHAPES, 2, MAX_PIECES)])
     parts = shapely.get_parts(shapely.simplify(pieces, 0.6, preserve_topology=False))
     land = shapely.union_all(shapely.buffer(parts[shapely.area(parts) > 0.5], 0.7, quad_segs=1)).buffer(-0.5, 1)
     return path_of([WORLD.drawn(land.simplify(0.7))])
@@ -120,7 +120,7 @@ def _shapes(
 ) -> Iterator[tuple[str, str | None, Any]]:
     pieces: dict[tuple[str, str | None], dict[bytes, None]] = defaultdict(dict)
     # A small piece may be the corner of a large shape.
-    for iri, name, _, _, wkb in _rows(knowledge, frame, classes, _SHAPES, _least_degrees(frame) / 4, MOST_PIECES):
+    for iri, name, _, _, wkb in _rows(knowledge, frame, classes, _SHAPES, _least_degrees(frame) / 4, MAX_PIECES):
         if wkb and iri.startswith(only):
             pieces[iri, name][wkb] = None
     for (iri, name), held in pieces.items():
@@ -137,7 +137,7 @@ def _rows(knowledge: KnowledgeBase, frame: Frame, classes: Sequence[str], sql: s
 
 
 def _least_degrees(frame: Frame) -> float:
-    return LEAST_PX * frame.km_per_px / KM_PER_DEGREE
+    return MIN_PX * frame.km_per_px / KM_PER_DEGREE
 
 
 def _country_labels(shapes: Sequence[tuple[str, str | None, Any]]) -> Iterator[Label]:
@@ -150,7 +150,7 @@ def _country_labels(shapes: Sequence[tuple[str, str | None, Any]]) -> Iterator[L
 
 def _street_labels(shapes: Sequence[tuple[str, str | None, Any]]) -> Iterator[Label]:
     """Each name lies along its street's longest straight stretch."""
-    for _, name, shape in sorted(shapes, key=lambda it: -it[2].length)[:MOST_NAMES]:
+    for _, name, shape in sorted(shapes, key=lambda it: -it[2].length)[:MAX_NAMES]:
         lines = shapely.get_parts(shapely.line_merge(shape).simplify(3))
         stretches = [it for line in lines for it in pairwise(line.coords)]
         if name and stretches:

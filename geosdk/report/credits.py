@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from geosdk.display import LANGUAGE_MODEL
+from geosdk._display import LANGUAGE_MODEL
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coverage import Source
 from geosdk.knowledge.terms import SOURCE
@@ -27,7 +27,9 @@ class Credits:
         location = result.location if isinstance(result, Answer) else result
         if location:
             self._add(GEOGRAPHY)
-            self.has_osm |= bool(location.place.street) or any(it.place.street for it in location.candidates)
+            self.has_osm |= bool(location.place.street) or any(
+                candidate.place.street for candidate in location.candidates
+            )
         if isinstance(result, Answer):
             self._add(fact.source for step in result.steps for fact in step.facts)
             self._add(fact.source for branch in result.branches for step in branch.steps for fact in step.facts)

@@ -12,7 +12,7 @@ from geosdk.results import Answer, Failure, Location
 ROWS_IN_FULL = 12
 ROWS_LISTED = 100
 FAILURES_LISTED = 100
-MOST_SPOTS = 2000
+MAX_SPOTS = 2000
 # About 10 m. It doubles whenever there are too many spots.
 FIRST_CELL_DEGREES = 1e-4
 
@@ -41,7 +41,7 @@ class Spots:
 
     def add(self, position: Position) -> None:
         self._count(position, 1)
-        while len(self.cells) > MOST_SPOTS:
+        while len(self.cells) > MAX_SPOTS:
             finer, self.cells, self.cell_degrees = self.cells, {}, self.cell_degrees * 2
             for spot in finer.values():
                 self._count(*spot)

@@ -23,7 +23,7 @@ FIT_PX = 340
 # Equal Earth's equator, with a margin.
 WORLD_KM = 35_000
 # Coarser than this, the corners of a centred map are too bent to know.
-MOST_KM_PER_PX = 27
+MAX_KM_PER_PX = 27
 KM_PER_DEGREE = HALF_GLOBE_KM / 180
 DETAIL_PX = 0.45
 BLEED_PX = 6
@@ -93,7 +93,7 @@ def frame_around(lon_lat: NDArray[np.float64], least_km_per_px: float) -> Frame:
         frame = Frame(centre, 1.0)
         points = frame.pixels(lon_lat)
         km_per_px = float(np.abs(points - (WIDTH / 2, HEIGHT / 2)).max() * 2 / FIT_PX)
-        if not km_per_px <= MOST_KM_PER_PX * (1 if is_last else 2):
+        if not km_per_px <= MAX_KM_PER_PX * (1 if is_last else 2):
             return WORLD
         if not is_last:
             centre = frame.position(*(points.min(axis=0) + points.max(axis=0)) / 2)
@@ -120,7 +120,7 @@ def path_of(shapes: Sequence[Any]) -> str:
     """SVG path data for geometries in pixels, in tenths and relative steps to keep it short."""
     parts = shapely.get_parts(shapely.get_parts(shapes))
     sizes = shapely.get_dimensions(parts)
-    lines = [(ring, "z") for ring in shapely.get_rings(parts[sizes == 2])] + [(it, "") for it in parts[sizes == 1]]
+    lines = [(ring, "z") for ring in shapely.get_rings(parts[sizes == 2])] + [(part, "") for part in parts[sizes == 1]]
     words = []
     for line, end in lines:
         steps = np.diff((shapely.get_coordinates(line) * 10).round(), axis=0, prepend=0) / 10

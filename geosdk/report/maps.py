@@ -24,7 +24,7 @@ TOWN_KM_PER_PX = 0.2
 COUNTRY_KM_PER_PX = 2.0
 # A less likely candidate is not worth zooming out for. The inset shows it.
 FRAMED_PROBABILITY = 0.15
-MOST_ENTITIES = 26
+MAX_ENTITIES = 26
 SPOT_PX = 7
 PIN_PX = 12
 SCALE_PX = 110
@@ -75,7 +75,7 @@ def result_map(knowledge: KnowledgeBase, location: Location | None, entities: Se
     """``None`` if the result has no position in it."""
     marks, framed, ring = _place_marks(location)
     shapes = []
-    for index, entity in enumerate(entities[:MOST_ENTITIES]):
+    for index, entity in enumerate(entities[:MAX_ENTITIES]):
         if entity.lat is not None and entity.lon is not None:
             marks.append(("entity", letter(index), entity.name or "", Position(entity.lat, entity.lon)))
             framed.append(shapely.Point(entity.lon, entity.lat))
@@ -89,7 +89,7 @@ def result_map(knowledge: KnowledgeBase, location: Location | None, entities: Se
         return None
     drawn = _framed(knowledge, shapely.get_coordinates(framed), TOWN_KM_PER_PX if location else COUNTRY_KM_PER_PX)
     outlines = [joined(shape, drawn.frame) for shape in shapes]
-    drawn.overlays = [("area" if it.area else "course", path_of([it])) for it in outlines]
+    drawn.overlays = [("area" if outline.area else "course", path_of([outline])) for outline in outlines]
     drawn.overlays += [("radius", path_of([drawn.frame.drawn(ring)]))] if ring else []
     drawn.pins = _pins(drawn.frame, marks)
     if drawn.frame.centre and not drawn.base.has_streets:
@@ -130,7 +130,11 @@ def _place_marks(location: Location | None) -> tuple[list[Mark], list[Any], Any]
         ("candidate" if number > 1 else "candidate best", str(number), str(it.place), Position(it.lat, it.lon))
         for number, it in enumerate(location.candidates, 1)
     ]
-    framed += [shapely.Point(it.lon, it.lat) for it in location.candidates if it.probability >= FRAMED_PROBABILITY]
+    framed += [
+        shapely.Point(candidate.lon, candidate.lat)
+        for candidate in location.candidates
+        if candidate.probability >= FRAMED_PROBABILITY
+    ]
     return marks[::-1], framed, ring
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from geosdk import display
+from geosdk import _display as display
 from geosdk.errors import InputError, PhotoError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.photos.decode import Photo

@@ -12,7 +12,7 @@ from geosdk.photos.sources import views_of
 PHOTO_PX = 1000
 THUMBNAIL_PX = 112
 QUALITY = 78
-MOST_VIEWS = 8
+MAX_VIEWS = 8
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Embedded:
 
 
 def embed_views(photo: Photo | Sequence[Photo]) -> list[Embedded]:
-    views = views_of(photo)[:MOST_VIEWS]
+    views = views_of(photo)[:MAX_VIEWS]
     return [_embed(view, PHOTO_PX if len(views) == 1 else PHOTO_PX // 2) for view in views]
 
 

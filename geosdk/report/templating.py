@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from geosdk import display
+from geosdk import _display as display
 from geosdk.knowledge.geodesy import Position, compass_point
 from geosdk.report import frames, maps
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import shapely
 
+from geosdk._extras import require
 from geosdk.errors import InputError
-from geosdk.extras import require
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.names import name_key

@@ -8,7 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from geosdk.errors import InputError
-from geosdk.locate.prototypes import Prototypes, are_paired, embedded_by
+from geosdk.locate.scene.prototypes import Prototypes, are_paired, embedded_by
 from geosdk.setup.downloads import DETR, MINILM, SIGLIP
 from geosdk.setup.models import write_detector, write_image_encoder, write_text_encoder
 from geosdk.setup.recipe import Recipe
@@ -82,7 +82,7 @@ def detector_recipe() -> Recipe:
 
 
 def own_detector_recipe(exported: Path) -> Recipe:
-    """A ``model.onnx`` of the form that ``geosdk.locate.proposals.Detector`` runs, with any files beside it."""
+    """A ``model.onnx`` of the form that ``geosdk.locate.clues.detector.Detector`` runs, with any files beside it."""
     return Recipe("detector", f"the user's own, from {exported.name}", "not stated", [exported], copier(exported))
 
 

@@ -76,7 +76,7 @@ def dump_lines(path: Path, skipped: Counter[str]) -> Iterator[list[str]]:
 
 def strict_triples(path: Path) -> Iterator[ox.Quad]:
     """Every statement of a file in the format that its name gives. The first fault is an error."""
-    suffixes = [it[1:].lower() for it in path.suffixes if it.lower() not in (".gz", ".bz2", ".xz")]
+    suffixes = [suffix[1:].lower() for suffix in path.suffixes if suffix.lower() not in (".gz", ".bz2", ".xz")]
     extension = suffixes[-1] if suffixes else ""
     syntax = ox.RdfFormat.from_extension("rdf" if extension == "owl" else extension)
     if syntax is None:

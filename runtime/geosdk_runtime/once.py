@@ -22,3 +22,8 @@ class Once(Generic[T]):
             if self._make:
                 self._made, self._make = self._make(), None
             return self._made
+
+    def made(self) -> T | None:
+        """What was made, if anything was. It makes nothing."""
+        with self._lock:
+            return None if self._make else self._made

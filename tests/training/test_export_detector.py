@@ -13,7 +13,7 @@ from small_models import state_of
 
 from geosdk import BundleError, GeoReasoner, InputError
 from geosdk.errors import ModelError
-from geosdk.locate.proposals import HABITS_FILE, Detector, Habits
+from geosdk.locate.clues.detector import DETECTOR_CONFIG_FILE, Detector, DetectorConfig
 from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import DETR, MINILM
 from geosdk.setup.parts import SAMPLE_PHOTO
@@ -68,7 +68,7 @@ def test_prompted_detector_needs_only_pixels_and_serves_locate(bundle, request, 
     assert [port.name for port in graph.input] == ["pixels"]
     assert all(30522 not in weights.dims for weights in graph.initializer)  # no word table
     assert {node.domain for node in graph.node} == ({"", "com.microsoft"} if precision == "int8" else {""})
-    assert json.loads(part.file(HABITS_FILE).read_text())["least_score"] == least_score
+    assert json.loads(part.file(DETECTOR_CONFIG_FILE).read_text())["least_score"] == least_score
     assert len(proposals(bundle)) == 3
     with GeoReasoner(bundle) as geo:
         assert geo.locate(SAMPLE_PHOTO, effort="thorough").place.country == "China"
@@ -80,7 +80,7 @@ def test_boxes_of_a_padded_detector_are_fractions_of_the_photo(bundle, owl, monk
     in_padding, in_photo = [0.5, 0.9, 0.1, 0.1], [0.5, 0.25, 0.1, 0.1]
     monkeypatch.setattr(OnnxSession, "run", lambda *_, **__: [np.array([in_padding, in_photo]), np.array([0.3, 0.2])])
     assert detector.propose(Image.new("RGB", (800, 400))) == [pytest.approx((0.435, 0.37, 0.565, 0.63))]
-    pixels = Habits(padded=True).framed(Image.new("RGB", (800, 400)), 96, 96)[0]
+    pixels = DetectorConfig(padded=True).framed(Image.new("RGB", (800, 400)), 96, 96)[0]
     assert (pixels[:48].max(), pixels[48:].min()) == (0, 128)
 
 

@@ -15,8 +15,8 @@ from small_models import linked_copy, state_of
 
 from geosdk import BundleError, GeoReasoner, InputError
 from geosdk.errors import ModelError
-from geosdk.locate.encoder import Framing
-from geosdk.locate.prototypes import Prototypes
+from geosdk.locate.scene.encoder import Preprocessing
+from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import MINILM, SIGLIP
 from geosdk.setup.parts import SAMPLE_PHOTO, SHIPPED, prototypes_recipe
@@ -160,7 +160,7 @@ def test_random_clip_is_fitted_and_can_be_trained_again(bundle, tmp_path, monkey
     monkeypatch.setattr(drawn, "COUNTS", {"town sign": 3, "shop sign": 2})
     for module in (samples, fitting, validation):
         monkeypatch.setattr(module, "FOLDS", 2)
-    monkeypatch.setattr(training, "LEAST_GROUPS", 10)
+    monkeypatch.setattr(training, "MIN_GROUPS", 10)
     monkeypatch.setattr(training, "GRAPHICS", 7)
     (data := tmp_path / "trip").mkdir()
     photo, rows = read_photo(SAMPLE_PHOTO).image.resize((320, 240)), ["file,lat,lon"]
@@ -203,7 +203,7 @@ def test_photo_is_prepared_as_the_models_own_library_does(tmp_path, make, settin
 
 
 def test_thin_strip_is_cropped_without_being_scaled_whole():
-    assert Framing(mode="cover").pixels(Image.new("RGB", (1, 500_000), "white")).min() == 255
+    assert Preprocessing(mode="cover").pixels(Image.new("RGB", (1, 500_000), "white")).min() == 255
 
 
 def test_index_of_another_encoder_stops_the_export(bundle, vit, references):

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from geosdk import GeoReasoner, InputError
 from geosdk.errors import ModelError
-from geosdk.reason.correctness import pair_ids
+from geosdk.reason.verifier import pair_ids
 from geosdk.setup.downloads import MINILM
 from geosdk.setup.parts import SHIPPED
 from geosdk_exporters.export.parity import MIN_COSINE

@@ -11,7 +11,7 @@ pytest.importorskip("llama_cpp", reason="language models need the llm extra")
 from small_models import linked_copy
 
 from geosdk import GeoReasoner
-from geosdk.reason.program import STOP
+from geosdk.reason.program.syntax import STOP
 from geosdk_exporters.export.hub import open_source
 from geosdk_exporters.export.policy import export_language_policy, is_language_policy
 from geosdk_exporters.policy import language_training, ppo, warmup
@@ -61,7 +61,7 @@ def test_gguf_policy_gives_the_probabilities_that_training_gives(trained):
     with open_source(trained[0] / "policy") as source, torch.no_grad():
         wanted = float(CausalLearner(source).turns([example]).log_probabilities.sum())
     with GeoReasoner(trained[3]) as geo:
-        policy = geo._asker.policy
+        policy = geo._engine.asker().policy
         plan = policy.begin(example.text, example.mention_sorts)
         for call in (*example.program, STOP):
             plan = next(it for it in policy.next_steps(plan, 100, math.exp(wanted - 1)) if it.program[-1] == call)

@@ -6,7 +6,7 @@ import pytest
 torch = pytest.importorskip("torch", reason="training needs the export extra")
 
 from geosdk.reason.policy import Policy
-from geosdk.reason.program import STOP
+from geosdk.reason.program.syntax import STOP
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.setup.parts import policy_recipe, reader_recipe
 from geosdk.storage.change import change

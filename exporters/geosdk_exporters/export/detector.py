@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor
 
 from geosdk.errors import ModelError
-from geosdk.locate.proposals import HABITS_FILE, Habits
+from geosdk.locate.clues.detector import DETECTOR_CONFIG_FILE, DetectorConfig
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.graphs.detr import SIDE_PX as DETR_SIDE_PX
 from geosdk_exporters.export.hub import ModelSource, open_source
@@ -41,7 +41,7 @@ class DetectorNetwork:
     model: Any
     processor: Any
     side_px: int
-    habits: Habits
+    habits: DetectorConfig
     whole: Detect
     baked: Detect
     task: str = "feature-extraction"
@@ -68,7 +68,7 @@ def _detr(source: ModelSource, processor: Any) -> DetectorNetwork:
         found = model(pixel_values=pixel_values)
         return found["pred_boxes"][0], 1 - found["logits"][0].softmax(-1)[:, -1]  # the last class is "no object"
 
-    return DetectorNetwork(model, processor, DETR_SIDE_PX, Habits(), detect, detect, "object-detection")
+    return DetectorNetwork(model, processor, DETR_SIDE_PX, DetectorConfig(), detect, detect, "object-detection")
 
 
 def _owl(source: ModelSource, processor: Any) -> DetectorNetwork:
@@ -92,7 +92,7 @@ def _owl(source: ModelSource, processor: Any) -> DetectorNetwork:
         return model.box_predictor(patches, grid)[0], _best(model.class_predictor(patches, queries)[0])
 
     habits, side_px = (
-        Habits(least_score=OWL_MIN_SCORE, padded=processor.do_pad),
+        DetectorConfig(least_score=OWL_MIN_SCORE, padded=processor.do_pad),
         model.config.vision_config.image_size,
     )
     return DetectorNetwork(model, processor, side_px, habits, whole, baked)
@@ -130,7 +130,7 @@ def _dino(source: ModelSource, processor: Any) -> DetectorNetwork:
             return whole(pixel_values)
 
     side_px = processor.size.get("shortest_edge") or processor.size["height"]
-    habits = Habits(least_score=DINO_MIN_SCORE)
+    habits = DetectorConfig(least_score=DINO_MIN_SCORE)
     return DetectorNetwork(model, processor, side_px, habits, whole, baked)
 
 
@@ -166,7 +166,7 @@ def export_detector(
             family.task,
         )
         cosine, notes = write_graph(staging, network, check)
-        (staging.part / HABITS_FILE).write_text(family.habits.model_dump_json(), encoding="utf-8")
+        (staging.part / DETECTOR_CONFIG_FILE).write_text(family.habits.model_dump_json(), encoding="utf-8")
         with staging.change() as pending:
             staging.recipe(source.name, source.licence).make(pending, own=True)
         used = f"It sees {family.side_px} px, at effort thorough, and its boxes count from {family.habits.least_score}."

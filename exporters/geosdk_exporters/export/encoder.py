@@ -15,8 +15,8 @@ from torch import Tensor
 
 from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.locate.encoder import FRAMING_FILE, Framing
-from geosdk.locate.prototypes import are_paired
+from geosdk.locate.scene.encoder import PREPROCESSING_FILE, Preprocessing
+from geosdk.locate.scene.prototypes import are_paired
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GRAPH_FILE
@@ -30,7 +30,7 @@ from geosdk_exporters.export.onnx.tracing import Network, Normalisation
 from geosdk_exporters.export.parity import Exported, Precision, check_photos
 from geosdk_exporters.export.pretrained import architecture, load_image_processor, load_model, load_tokenizer, loading
 from geosdk_exporters.export.staging import ExportStaging, stage_export
-from geosdk_exporters.locator.catalogue import Renown, catalogue
+from geosdk_exporters.locator.catalogue import Popularity, catalogue
 from geosdk_exporters.locator.embeddings import Vectors, default_cache, embed_once
 from geosdk_exporters.locator.looks import embed_looks
 from geosdk_exporters.locator.reset import reset_locator
@@ -60,7 +60,7 @@ class Towers:
     of_images: Callable[[Tensor], Tensor]
     of_texts: Callable[[list[str]], Tensor]
     prepare: Callable[[Image.Image], Tensor]
-    framing: Framing
+    framing: Preprocessing
     normalisation: Normalisation
 
     @property
@@ -112,11 +112,11 @@ def _from_hub(source: ModelSource) -> Towers:
     return Towers(source.name, model, model.get_image_features, of_texts, prepare, _framing(processor), normalisation)
 
 
-def _framing(processor: Any) -> Framing:
+def _framing(processor: Any) -> Preprocessing:
     size, side = processor.size, processor.size.get("shortest_edge")
     resized = (side, side) if side else (size["width"], size["height"])
     crop = processor.crop_size if getattr(processor, "do_center_crop", False) else None
-    return Framing(
+    return Preprocessing(
         size_px=(crop["width"], crop["height"]) if crop else resized,
         resized_px=resized,
         mode="cover" if side else "squash",
@@ -137,7 +137,7 @@ def _from_open_clip(source: ModelSource) -> Towers:
     model, prepare = open_clip.create_model_from_pretrained(name)
     tokenizer, stated = open_clip.get_tokenizer(name), open_clip.get_model_preprocess_cfg(model)
     height, width = np.broadcast_to(stated["size"], 2).tolist()
-    framing = Framing.model_validate({
+    framing = Preprocessing.model_validate({
         "size_px": (width, height),
         "resized_px": (width, height),
         "mode": OPEN_CLIP_MODES[stated["resize_mode"]],
@@ -175,7 +175,7 @@ def export_encoder(
         check = ParityCheck([{"pixels": towers.framing.pixels(image)} for image in images], towers.embed_photos(images))
         ready_int8 = encoder_recipe().write if name == SIGLIP.source else None
         cosine, notes = write_graph(staging, towers.network, check, ready_int8)
-        (staging.part / FRAMING_FILE).write_text(towers.framing.model_dump_json(), encoding="utf-8")
+        (staging.part / PREPROCESSING_FILE).write_text(towers.framing.model_dump_json(), encoding="utf-8")
 
         prototypes, said = _prototypes(staging, towers, name, identity, sets)
         with staging.change() as pending:
@@ -200,7 +200,7 @@ def _name(model: str, source: ModelSource, towers: Towers, identity: str, manife
     held, weights = manifest.parts.get("encoder"), source.folder / "model.safetensors"
     if held and held.about.get("identity") == identity:
         return held.source
-    sees_alike = (towers.framing, towers.normalisation) == (Framing(), Normalisation.of(0.5, 0.5))
+    sees_alike = (towers.framing, towers.normalisation) == (Preprocessing(), Normalisation.of(0.5, 0.5))
     if sees_alike and weights.exists() and sha256_of(weights) == SIGLIP.sha256[weights.name]:
         return SIGLIP.source
     return f"{source.name.rpartition('@')[0]}@{identity}" if Path(model).expanduser().is_dir() else source.name
@@ -233,7 +233,7 @@ def _prototypes(
             embed = partial(
                 embed_once, tower=towers.embed_texts, cache_file=default_cache() / f"text-{identity}.sqlite"
             )
-            embedded = embed_entries(catalogue(knowledge, Renown(knowledge)), embed)
+            embedded = embed_entries(catalogue(knowledge, Popularity(knowledge)), embed)
             replace(embedded, scale=towers.scale, encoder=name).save(folder)
             embed_looks(embed).save(folder)
         if sets:

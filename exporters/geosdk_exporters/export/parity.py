@@ -10,7 +10,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict
 
 from geosdk.errors import InputError, ModelError, PhotoError
-from geosdk.locate.proposals import TILES
+from geosdk.locate.clues.detector import TILES
 from geosdk.locate.views import in_pixels
 from geosdk.photos.decode import read_photo
 from geosdk.setup.parts import SAMPLE_PHOTO

@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 
 from geosdk.errors import InputError, ModelError
-from geosdk.reason.policy import DECODER_FILE, MOST_TOKENS, WORDS_FILE, Policy
-from geosdk.reason.search import BRANCHES, LEAST_PROBABILITY
-from geosdk.reason.spelling import Spelling
+from geosdk.reason.language.spelling import Spelling
+from geosdk.reason.policy import DECODER_FILE, MAX_TOKENS, WORDS_FILE, Policy
+from geosdk.reason.search import BRANCHES, MIN_PROBABILITY
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.downloads import MINILM
@@ -42,7 +42,7 @@ def export_policy(model: str, bundle: Bundle, *, precision: Precision = "int8", 
     with stage_export("policy", bundle, precision, threads) as staging:
         questions, name = held_out_questions(), trained_source(trained)
         cosine, notes = write_adapted(staging, trained, [question.text for question in questions])
-        reader = TextEncoder(staging.held.part("reader"), staging.compute, MOST_TOKENS)
+        reader = TextEncoder(staging.held.part("reader"), staging.compute, MAX_TOKENS)
         with staging.change() as pending:
             staging.recipe(name, MINILM.licence).make(pending, own=True)
             try:  # as `ask` will run it, before the change is committed
@@ -61,7 +61,7 @@ def _first_steps_right(policy: Policy, questions: Sequence[Example]) -> int:
         any(
             plan.program == question.program[:1]
             for plan in policy.next_steps(
-                policy.begin(question.text, question.mention_sorts), BRANCHES, LEAST_PROBABILITY
+                policy.begin(question.text, question.mention_sorts), BRANCHES, MIN_PROBABILITY
             )
         )
         for question in questions

@@ -2,8 +2,8 @@
 
 import random
 
-from geosdk.reason.correctness import pair_text
-from geosdk.reason.program import STOP, Call
+from geosdk.reason.program.syntax import STOP, Call
+from geosdk.reason.verifier import pair_text
 from geosdk_exporters.policy.batches import WORDS
 from geosdk_exporters.policy.examples import Example, Expander
 from geosdk_exporters.policy.readings import reading

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from geosdk.errors import ModelError
-from geosdk.reason.correctness import HEAD_FILE, SEPARATOR, CorrectnessModel, pair_ids
+from geosdk.reason.verifier import HEAD_FILE, SEPARATOR, CorrectnessModel, pair_ids
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.downloads import MINILM
 from geosdk.setup.graphs.builder import GRAPH_FILE

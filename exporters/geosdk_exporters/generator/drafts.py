@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from geosdk.reason.program import RELATION_SORTS
-from geosdk.reason.values import Sort
+from geosdk.reason.program.syntax import RELATION_SORTS
+from geosdk.reason.program.values import Sort
 from geosdk_exporters.policy.examples import PLACES, Expander
 from geosdk_exporters.policy.templates import Template, Tree
 

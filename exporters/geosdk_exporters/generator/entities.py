@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
-from geosdk.reason.linking import MASKS
-from geosdk.reason.program import RELATION_SORTS
-from geosdk.reason.values import DeadEndError, Sort
+from geosdk.reason.linking.entities import MASKS
+from geosdk.reason.program.syntax import RELATION_SORTS
+from geosdk.reason.program.values import DeadEndError, Sort
 from geosdk.reason.vocabulary import Kind, Relation
 from geosdk.reason.vocabulary.imported import ImportedTerms
 
@@ -20,8 +20,8 @@ SPOTS = {"city": 0.45, "landmark": 0.4, "mountain": 0.05, "airport": 0.04, "lake
 SAME_COUNTRY_SHARE = 0.6
 # Half of the draws fall in the most prominent eighth of a class.
 PROMINENCE_POWER = 3
-MOST_TRIES = 5
-MOST_SUBJECTS = 2000
+MAX_TRIES = 5
+MAX_SUBJECTS = 2000
 _ENTITIES = """
 SELECT iri, classes, countries, lat IS NOT NULL FROM entity
 WHERE name IS NOT NULL ORDER BY prominence DESC, iri"""
@@ -72,7 +72,7 @@ class Entities:
         is_demonym = mask == "nationality"
         mask = "country" if is_demonym else mask
         fitting = [it for it in favoured if self._mask(it.classes, is_placed=bool(it.position)) == mask]
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             is_local = spot.countries and self._random.random() < SAME_COUNTRY_SHARE
             country = spot.countries[0] if is_local else None
             thing = self._random.choice(fitting) if fitting else self._draw(mask, country)
@@ -108,5 +108,5 @@ def _may_be_term(classes: str) -> bool:
 
 def _subjects(knowledge: KnowledgeBase, iri: str, sort: Sort) -> list[Thing]:
     pattern = f"a <{iri}>" if sort == Sort.CLASS else f"<{iri}> []"
-    query = f"SELECT DISTINCT ?it {{ ?it {pattern} FILTER isIRI(?it) }} ORDER BY ?it LIMIT {MOST_SUBJECTS}"
+    query = f"SELECT DISTINCT ?it {{ ?it {pattern} FILTER isIRI(?it) }} ORDER BY ?it LIMIT {MAX_SUBJECTS}"
     return knowledge.gazetteer.things(row["it"] for row in knowledge.store.select(query))

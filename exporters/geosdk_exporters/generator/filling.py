@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
-from geosdk.reason.mentions import Mention, find_constants
-from geosdk.reason.program import MOST_MENTIONS, Call, mention_symbol
-from geosdk.reason.values import MONTHS, SEASONS, DeadEndError, Sort, Things
+from geosdk.reason.answer.wording import called
+from geosdk.reason.linking.mentions import Mention, find_constants
+from geosdk.reason.program.syntax import MAX_MENTIONS, Call, mention_symbol
+from geosdk.reason.program.values import MONTHS, SEASONS, DeadEndError, Sort, Things
 from geosdk.reason.vocabulary import RELATIONS
-from geosdk.reason.wording import called
 from geosdk_exporters.generator.drafts import TERM, Draft
 from geosdk_exporters.generator.entities import Entities
 from geosdk_exporters.policy.examples import flatten
@@ -85,7 +85,7 @@ def fill(draft: Draft, entities: Entities, chance: random.Random) -> Filled:
     for constant in find_constants(question):
         if not any(name.overlaps(constant.start, constant.end) for name in names.values()):
             found.setdefault(spans.get((constant.start, constant.end), constant.value.name), constant)
-    if len(found) > MOST_MENTIONS or any(
+    if len(found) > MAX_MENTIONS or any(
         it.sort == Sort.MONTH and key not in arguments for key, it in found.items()
     ):  # `ask` sets its clock by a month that no step takes
         raise DeadEndError("not_understood", "the question says more than its program")

@@ -12,13 +12,13 @@ from pydantic import BaseModel
 from geosdk.errors import InputError
 from geosdk.evaluate.questions import Question, judge
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.reason.answer import compose
-from geosdk.reason.chain import Link, run_program
-from geosdk.reason.hop import Setting
-from geosdk.reason.program import MOST_STEPS
-from geosdk.reason.situation import to_moment
-from geosdk.reason.values import DeadEndError
-from geosdk.reason.wording import LONGEST_LIST
+from geosdk.reason.answer.compose import compose
+from geosdk.reason.answer.wording import LONGEST_LIST
+from geosdk.reason.context import to_moment
+from geosdk.reason.program.execute import Link, run_program
+from geosdk.reason.program.step import Setting
+from geosdk.reason.program.syntax import MAX_STEPS
+from geosdk.reason.program.values import DeadEndError
 from geosdk.results import Answer
 from geosdk_exporters.generator.drafts import Drafter
 from geosdk_exporters.generator.entities import Entities
@@ -29,13 +29,13 @@ from geosdk_exporters.policy.templates import read_templates
 # Each question is asked on a day of this year, so that a set does not depend on when it was made.
 FIRST_DAY = date(2027, 1, 1)
 # After so many drafts without a new row, the bundle is taken to hold no more.
-MOST_DRAFTS_A_ROW = 10_000
+MAX_DRAFTS_A_ROW = 10_000
 # Of the drafts, where a bundle has relations or classes of its own: they are why its owner wants a set.
 IMPORTED_SHARE = 0.4
 # Names drawn at random mostly give "no", which would reward always saying it.
-MOST_SURPLUS_NOES = 3
+MAX_SURPLUS_NOES = 3
 # An answer that `ask` itself would call borderline is no label.
-LEAST_TRUST = 0.9
+MIN_TRUST = 0.9
 
 
 class Triple(BaseModel):
@@ -63,8 +63,8 @@ def generate(
     knowledge: KnowledgeBase, count: int, *, seed: int = 0, hops: tuple[int, int] = (2, 4)
 ) -> Iterator[GeneratedQuestion]:
     """Yield ``count`` different questions. ``hops`` bounds the number of steps that query the graph."""
-    if not 1 <= hops[0] <= hops[1] <= MOST_STEPS:
-        raise InputError(f"No question has {hops[0]} to {hops[1]} hops; give a range within 1 to {MOST_STEPS}.")
+    if not 1 <= hops[0] <= hops[1] <= MAX_STEPS:
+        raise InputError(f"No question has {hops[0]} to {hops[1]} hops; give a range within 1 to {MAX_STEPS}.")
     chance = random.Random(f"filling {seed}")
     entities, templates = Entities(knowledge, chance), list(read_templates())
     on_anything = Drafter(templates, seed)
@@ -72,14 +72,14 @@ def generate(
     seen: set[tuple[str, object]] = set()
     said: Counter[str] = Counter()
     while len(seen) < count:
-        for _ in range(MOST_DRAFTS_A_ROW):
+        for _ in range(MAX_DRAFTS_A_ROW):
             drafter = on_terms if entities.terms and chance.random() < IMPORTED_SHARE else on_anything
             day = FIRST_DAY + timedelta(chance.randrange(365))
             try:
                 row = _row(knowledge, fill(drafter.draft(), entities, chance), day, hops)
             except (DeadEndError, IllTypedError):
                 continue
-            is_surplus = row.answers == ["no"] and said["no"] - said["yes"] >= MOST_SURPLUS_NOES
+            is_surplus = row.answers == ["no"] and said["no"] - said["yes"] >= MAX_SURPLUS_NOES
             if not is_surplus and (row.question, row.at) not in seen:
                 break
         else:
@@ -97,7 +97,7 @@ def _row(knowledge: KnowledgeBase, filled: Filled, day: date, hops: tuple[int, i
         raise DeadEndError("not_covered", "the program is too short")
     links = run_program(filled.calls, filled.mentions, Setting(knowledge, to_moment(day), filled.at))
     evidence = _evidence(links)
-    if not hops[0] <= len(evidence) <= hops[1] or math.prod(it.result.trust for it in links) < LEAST_TRUST:
+    if not hops[0] <= len(evidence) <= hops[1] or math.prod(it.result.trust for it in links) < MIN_TRUST:
         raise DeadEndError("unsure", "the chain is of another length, or too close to call")
     answer = compose(filled.question, links, 1.0)
     row = GeneratedQuestion(

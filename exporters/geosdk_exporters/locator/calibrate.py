@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from geosdk.locate.belief import NO_STATE, Belief
 from geosdk.locate.calibration import Calibration, Logistic
-from geosdk.locate.content import Content
 from geosdk.locate.estimate import CITY_KM, Estimate, estimate
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.sighting import Sighting, landmark_features
+from geosdk.locate.scene.prototypes import Content, Prototypes
+from geosdk.locate.scene.scoring import SceneScores, landmark_features
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.samples import Samples
 
@@ -20,7 +19,7 @@ RADIUS_COVERAGE = 0.8
 RIDGE = 0.5
 NEWTON_STEPS = 25
 SETTLED = 1e-4
-LEAST_UNLED = 0.9
+MIN_UNLED = 0.9
 # No set says which landmark a photo shows. It is taken to show one that it was taken at, or the nearest one
 # if that is still in sight.
 AT_LANDMARK_KM = 1.0
@@ -43,9 +42,9 @@ class Trial:
     no_place_features: list[float]
 
 
-def run_trial(belief: Belief, sighting: Sighting, view: Content, samples: Samples, index: int) -> Trial:
+def run_trial(belief: Belief, scene_scores: SceneScores, view: Content, samples: Samples, index: int) -> Trial:
     places, state = belief.places, samples.states[index]
-    best, km = estimate(belief, sighting), places.km_from(samples.points[index])
+    best, km = estimate(belief, scene_scores), places.km_from(samples.points[index])
     is_landmark = np.isin(places.prototypes, view.prototypes.rows("landmark"))
     reach_km = max(AT_LANDMARK_KM, min(km[is_landmark].min(), IN_SIGHT_KM))
     shown = places.prototypes[km <= np.maximum(reach_km, 2 * places.spread_km)]
@@ -80,7 +79,7 @@ def calibrate(
         )
 
     # A lead has its own probability, and would be credited to the scene here.
-    unled = weights * [trial.estimate.country.rest >= LEAST_UNLED for trial in trials]
+    unled = weights * [trial.estimate.country.rest >= MIN_UNLED for trial in trials]
     levels = [(t.estimate.country.features, t.estimate.state.features, t.estimate.city.features) for t in trials]
     countries, states, cities = zip(*levels, strict=True)
     return Calibration(

@@ -38,7 +38,7 @@ class Entry:
     prompts: tuple[str, ...]
 
 
-class Renown:
+class Popularity:
     """What the snapshot says of how much a place is photographed. All figures are log10."""
 
     def __init__(self, knowledge: KnowledgeBase) -> None:
@@ -81,7 +81,7 @@ def things_of(knowledge: KnowledgeBase, *classes: str) -> list[Thing]:
     return [thing for thing in knowledge.gazetteer.things(sorted({row["s"] for row in rows})) if thing.name]
 
 
-def catalogue(knowledge: KnowledgeBase, renown: Renown) -> list[Entry]:
+def catalogue(knowledge: KnowledgeBase, renown: Popularity) -> list[Entry]:
     def placed(*classes: str) -> list[Thing]:
         return [thing for thing in things_of(knowledge, *classes) if thing.position]
 
@@ -113,7 +113,7 @@ def _backdrops() -> Iterator[Entry]:
             yield Entry(kind, Thing("", name), (name if kind == "graphic" else f"a photo of {name}",))
 
 
-def _towns(towns: Iterable[Thing], capitals: set[str], renown: Renown) -> list[Thing]:
+def _towns(towns: Iterable[Thing], capitals: set[str], renown: Popularity) -> list[Thing]:
     chosen: list[Thing] = []
     points = np.empty((0, 3))
     for town in sorted(towns, key=lambda town: (town.iri not in capitals, -renown.of_town(town), town.iri)):
@@ -126,7 +126,7 @@ def _towns(towns: Iterable[Thing], capitals: set[str], renown: Renown) -> list[T
     return chosen
 
 
-def _states(states: list[Thing], towns: list[Thing], landmarks: list[Thing], renown: Renown) -> list[Thing]:
+def _states(states: list[Thing], towns: list[Thing], landmarks: list[Thing], renown: Popularity) -> list[Thing]:
     """Those with the most towns and sights."""
     worth: dict[str | None, float] = defaultdict(float)
     for town in towns:

@@ -12,11 +12,10 @@ from geosdk.locate.belief import Belief
 from geosdk.locate.estimate import CITY_KM
 from geosdk.locate.evidence import hint_likelihoods, log_lift
 from geosdk.locate.fusion import FUSION_FILE, Fusion, snippet_supports
-from geosdk.locate.neighbours import LEAST_LIKENESS, NEIGHBOURS, neighbour_features
 from geosdk.locate.observation import Observation
-from geosdk.locate.scene import SceneModel
-from geosdk.locate.sighting import Sighting
-from geosdk.locate.signs import HINT_KINDS
+from geosdk.locate.scene.photo_index import MIN_LIKENESS, NEIGHBOURS, neighbour_features
+from geosdk.locate.scene.scoring import SceneModel, SceneScores
+from geosdk.locate.signs.countries import HINT_KINDS
 from geosdk.setup.parts import SHIPPED
 from geosdk_exporters.locator.calibrate import AT_LANDMARK_KM, fit_logistic
 from geosdk_exporters.locator.fit_scene import STRAY
@@ -31,7 +30,7 @@ LETTERED_RIDGE = 0.02
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
     """One thing that a photo teaches about one weight.
 
     For a logistic model, ``values`` are its features; else they are the log-likelihood at each setting on its grid.
@@ -43,36 +42,42 @@ class Lesson:
     outcome: bool = False
 
 
-def sign_lessons(seen: Observation, sighting: Sighting, truth: Position, fold: int) -> Iterator[Lesson]:
+def sign_lessons(seen: Observation, scene_scores: SceneScores, truth: Position, fold: int) -> Iterator[TrainingExample]:
     for toponym in seen.toponyms:
         reach_km = CITY_KM + 1.5 * (toponym.away_km or 0)
         is_there = any(it.position and distance_km(it.position, truth) <= reach_km for it in toponym.things)
-        yield Lesson("name", fold, toponym.shares(sighting.belief, sighting.prior)[1], is_there)
+        yield TrainingExample("name", fold, toponym.shares(scene_scores.belief, scene_scores.prior)[1], is_there)
 
 
-def hint_lessons(seen: Observation, sighting: Sighting, country: str, fold: int) -> Iterator[Lesson]:
-    belief, prior = sighting.belief, sighting.prior
+def hint_lessons(seen: Observation, scene_scores: SceneScores, country: str, fold: int) -> Iterator[TrainingExample]:
+    belief, prior = scene_scores.belief, scene_scores.prior
     for hint in seen.hints:
         grid = [hint_likelihoods(hint, reliability, prior) for reliability in RELIABILITIES]
-        yield Lesson(hint.kind, fold, _log_chance(belief, np.array(grid), country))
-    if supports := [likelihoods for _, likelihoods in snippet_supports(seen.retrieved, 1.0, sighting)]:
-        yield Lesson("knowledge", fold, _log_chance(belief, np.outer(KNOWLEDGE_WEIGHTS, sum(supports)), country))
+        yield TrainingExample(hint.kind, fold, _log_chance(belief, np.array(grid), country))
+    if supports := [likelihoods for _, likelihoods in snippet_supports(seen.retrieved, 1.0, scene_scores)]:
+        yield TrainingExample(
+            "knowledge", fold, _log_chance(belief, np.outer(KNOWLEDGE_WEIGHTS, sum(supports)), country)
+        )
 
 
-def neighbour_lessons(index: int, sighting: Sighting, samples: Samples, scene: SceneModel) -> Iterator[Lesson]:
+def neighbour_lessons(
+    index: int, scene_scores: SceneScores, samples: Samples, scene: SceneModel
+) -> Iterator[TrainingExample]:
     """With all the other fitting photos as the user's index."""
     probe, fold = scene.probe(samples.vectors[index]), int(samples.folds[index])
     cosines, truth = samples.vectors @ probe.vector, samples.position(index)
     for other in np.argsort(-cosines)[: NEIGHBOURS + 1].tolist():
-        if other != index and (likeness := probe.likeness(float(cosines[other]))) >= LEAST_LIKENESS:
+        if other != index and (likeness := probe.likeness(float(cosines[other]))) >= MIN_LIKENESS:
             there = samples.position(other)
-            features = neighbour_features(likeness, log_lift(there, sighting.belief, sighting.prior), sighting.road)
-            yield Lesson("near", fold, features, distance_km(there, truth) <= CITY_KM)
-            yield Lesson("same", fold, features, distance_km(there, truth) <= AT_LANDMARK_KM)
+            features = neighbour_features(
+                likeness, log_lift(there, scene_scores.belief, scene_scores.prior), scene_scores.road
+            )
+            yield TrainingExample("near", fold, features, distance_km(there, truth) <= CITY_KM)
+            yield TrainingExample("same", fold, features, distance_km(there, truth) <= AT_LANDMARK_KM)
 
 
-def fit_fusion(lessons: Sequence[Lesson], without_fold: int | None = None) -> Fusion:
-    by_topic: dict[str, list[Lesson]] = defaultdict(list)
+def fit_fusion(lessons: Sequence[TrainingExample], without_fold: int | None = None) -> Fusion:
+    by_topic: dict[str, list[TrainingExample]] = defaultdict(list)
     for lesson in lessons:
         if lesson.fold != without_fold:
             by_topic[lesson.topic].append(lesson)

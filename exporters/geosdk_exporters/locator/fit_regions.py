@@ -9,9 +9,8 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from geosdk.locate.belief import closeness
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.regions import Regions
-from geosdk.locate.scene import SceneModel
+from geosdk.locate.scene.prototypes import Prototypes
+from geosdk.locate.scene.scoring import Regions, SceneModel
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.fit_scene import STRAY
 from geosdk_exporters.locator.places import Atlas

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from geosdk.locate.belief import SCALES_KM, closeness
-from geosdk.locate.prototypes import SIGLIP_SCALE, Prototypes
-from geosdk.locate.scene import SceneModel
+from geosdk.locate.scene.prototypes import SIGLIP_SCALE, Prototypes
+from geosdk.locate.scene.scoring import SceneModel
 from geosdk_exporters.locator.calibrate import fit_logistic
 from geosdk_exporters.locator.places import PLACE_KINDS, Atlas, standardised
 from geosdk_exporters.locator.samples import Samples

@@ -9,13 +9,13 @@ import numpy as np
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.calibration import CALIBRATION_FILE, Calibration
-from geosdk.locate.cascade import Cascade
-from geosdk.locate.fusion import FUSION_FILE, Sight
-from geosdk.locate.geoknowledge import GeoKnowledge
+from geosdk.locate.clues.snippets import GeoKnowledge
+from geosdk.locate.fusion import FUSION_FILE, SceneScorer
+from geosdk.locate.models import VisionModels
 from geosdk.locate.observation import Observer
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.regions import CLOSER_FILE, GLANCE_FILE
-from geosdk.locate.senses import Senses
+from geosdk.locate.pipeline import Pipeline
+from geosdk.locate.scene.prototypes import Prototypes
+from geosdk.locate.scene.scoring import CLOSER_FILE, GLANCE_FILE
 from geosdk_exporters.locator import held_out, scenarios, validation
 from geosdk_exporters.locator.calibrate import calibrate
 from geosdk_exporters.locator.drawn import Drawn
@@ -32,7 +32,7 @@ CALIBRATED_STAGES = ("scene", "+knowledge")
 @dataclass(frozen=True)
 class Material:
     knowledge: KnowledgeBase
-    senses: Senses
+    models: VisionModels
     prototypes: Prototypes
     atlas: Atlas
     samples: Samples
@@ -43,30 +43,30 @@ class Material:
 def fit_all(folder: Path, material: Material, seed: int) -> validation.Figures:
     """Write the models fitted on everything, and return the figures of those fitted without each fold."""
     samples, folds = material.samples, range(FOLDS)
-    sight = _fit_sight(material, samples, seed)
+    scorer = _fit_sight(material, samples, seed)
     sights = [_fit_sight(material, samples.take(samples.folds != fold), seed) for fold in folds]
 
     looks = GeoKnowledge.load(folder)
-    observing = partial(Observer, material.senses, material.knowledge, material.prototypes, sight.scene, looks)
+    observing = partial(Observer, material.models, material.knowledge, material.prototypes, scorer.scene, looks)
     observer = observing()
     stages = held_out.observe(observer, samples)
     sightings = held_out.sight_all(sights, stages, samples)
-    lessons = held_out.lessons_of(sightings, stages, samples, sight.scene)
+    lessons = held_out.lessons_of(sightings, stages, samples, scorer.scene)
     lessons += held_out.drawn_lessons(material.drawn, observer, sights, samples)
     fusions = [fit_fusion(lessons, without_fold=fold) for fold in folds]
 
     held = held_out.try_all(sightings, stages, fusions, samples)
     calibrations = [_calibrate(material, held, without_fold=fold) for fold in folds]
 
-    sight.scene.save(folder)
-    sight.glance.save(folder / GLANCE_FILE)
-    sight.closer.save(folder / CLOSER_FILE)
+    scorer.scene.save(folder)
+    scorer.glance.save(folder / GLANCE_FILE)
+    scorer.closer.save(folder / CLOSER_FILE)
     (folder / FUSION_FILE).write_text(fit_fusion(lessons).model_dump_json() + "\n", encoding="utf-8")
     (folder / CALIBRATION_FILE).write_text(
         _calibrate(material, held).model_dump_json(indent=1) + "\n", encoding="utf-8"
     )
 
-    cascades = [Cascade(observer, *models) for models in zip(sights, fusions, calibrations, strict=True)]
+    cascades = [Pipeline(observer, *models) for models in zip(sights, fusions, calibrations, strict=True)]
     return validation.summarise([
         *validation.photo_outcomes(held, samples, calibrations),
         *validation.placeless_outcomes(material.placeless, material.prototypes, calibrations),
@@ -75,7 +75,7 @@ def fit_all(folder: Path, material: Material, seed: int) -> validation.Figures:
     ])  # fmt: skip
 
 
-def _fit_sight(material: Material, samples: Samples, seed: int) -> Sight:
+def _fit_sight(material: Material, samples: Samples, seed: int) -> SceneScorer:
     scene = fit_scene(material.atlas, material.prototypes, samples, Settings(), seed)
     return held_out.fit_sight(material.atlas, scene, material.prototypes, samples)
 

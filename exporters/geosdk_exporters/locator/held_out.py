@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from geosdk.locate.fusion import Fusion, Sight, weigh
+from geosdk.locate.fusion import Fusion, SceneScorer, weigh
 from geosdk.locate.observation import Observation, Observer
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.regions import Regions
-from geosdk.locate.scene import SceneModel
-from geosdk.locate.sighting import Sighting, query_parts
+from geosdk.locate.scene.prototypes import Prototypes
+from geosdk.locate.scene.scoring import Regions, SceneModel, SceneScores, query_parts
 from geosdk_exporters.locator.calibrate import Trial, run_trial
 from geosdk_exporters.locator.drawn import Drawn
-from geosdk_exporters.locator.fit_fusion import Lesson, hint_lessons, neighbour_lessons, sign_lessons
+from geosdk_exporters.locator.fit_fusion import TrainingExample, hint_lessons, neighbour_lessons, sign_lessons
 from geosdk_exporters.locator.fit_regions import fit_regions, map_regions
 from geosdk_exporters.locator.places import Atlas
 from geosdk_exporters.locator.recorded import view_of
@@ -22,7 +20,7 @@ from geosdk_exporters.locator.samples import Samples
 
 
 @dataclass(frozen=True)
-class Stages:
+class Recording:
     """A photo after each stage."""
 
     scene: Observation
@@ -38,62 +36,67 @@ class HeldOut:
     lettered: float
 
 
-def observe(observer: Observer, samples: Samples) -> list[Stages]:
+def observe(observer: Observer, samples: Samples) -> list[Recording]:
     found = []
     for path in tqdm(samples.paths, "Reading signs and clues", unit=" photos", disable=None):
         scene = observer.scene([view := view_of(path.read_bytes())])
         signs = observer.signs(scene)
-        found.append(Stages(scene, signs, observer.knowledge(observer.clues(signs))))
+        found.append(Recording(scene, signs, observer.knowledge(observer.clues(signs))))
         view.image.close()  # only its pixels are freed
     return found
 
 
-def fit_sight(atlas: Atlas, scene: SceneModel, prototypes: Prototypes, samples: Samples) -> Sight:
+def fit_sight(atlas: Atlas, scene: SceneModel, prototypes: Prototypes, samples: Samples) -> SceneScorer:
     regions, pairs = map_regions(atlas, scene, prototypes), zip(samples.vectors, samples.tiles, strict=True)
     closer = np.stack([query_parts(scene, [view], list(tiles)).sum(axis=0) for view, tiles in pairs])
     queries = (scene.adapted(samples.vectors), closer)
-    return Sight(scene, *(fit_regions(regions, scene, prototypes, samples, its) for its in queries))
+    return SceneScorer(scene, *(fit_regions(regions, scene, prototypes, samples, its) for its in queries))
 
 
-def sight_all(sights: Sequence[Sight], stages: Sequence[Stages], samples: Samples) -> list[dict[str, Sighting]]:
+def sight_all(
+    sights: Sequence[SceneScorer], stages: Sequence[Recording], samples: Samples
+) -> list[dict[str, SceneScores]]:
     """``sights`` are by the fold that they left out."""
     found = []
     for seen, fold in zip(stages, samples.folds, strict=True):
-        sight = sights[fold]
-        scene = sight.of(seen.scene)
-        signs = sight.of(seen.signs) if seen.signs.hidden else scene
-        unlearned = replace(sight, glance=_nothing_learned(sight.glance)).of(seen.scene)
-        found.append({"prototypes": unlearned, "scene": scene, "signs": signs, "clues": sight.of(seen.knowledge)})
+        scorer = sights[fold]
+        scene = scorer.score(seen.scene)
+        signs = scorer.score(seen.signs) if seen.signs.hidden else scene
+        unlearned = replace(scorer, glance=_nothing_learned(scorer.glance)).score(seen.scene)
+        found.append({"prototypes": unlearned, "scene": scene, "signs": signs, "clues": scorer.score(seen.knowledge)})
     return found
 
 
 def lessons_of(
-    sightings: Sequence[dict[str, Sighting]], stages: Sequence[Stages], samples: Samples, scene: SceneModel
-) -> list[Lesson]:
-    lessons: list[Lesson] = []
+    sightings: Sequence[dict[str, SceneScores]], stages: Sequence[Recording], samples: Samples, scene: SceneModel
+) -> list[TrainingExample]:
+    lessons: list[TrainingExample] = []
     for index, (sighted, seen) in enumerate(zip(sightings, stages, strict=True)):
         fold = int(samples.folds[index])
         lessons += hint_lessons(seen.knowledge, sighted["clues"], samples.countries[index], fold)
         lessons += sign_lessons(seen.signs, sighted["signs"], samples.position(index), fold)
         lessons += neighbour_lessons(index, sighted["scene"], samples, scene)
-        lessons.append(Lesson("lettered", fold, samples.vectors[index], bool(seen.signs.hidden)))
+        lessons.append(TrainingExample("lettered", fold, samples.vectors[index], bool(seen.signs.hidden)))
     return lessons
 
 
 def drawn_lessons(
-    drawn: Sequence[Drawn], observer: Observer, sights: Sequence[Sight], samples: Samples
-) -> list[Lesson]:
-    lessons: list[Lesson] = []
+    drawn: Sequence[Drawn], observer: Observer, sights: Sequence[SceneScorer], samples: Samples
+) -> list[TrainingExample]:
+    lessons: list[TrainingExample] = []
     for it in tqdm(drawn, "Reading drawn signs", unit=" photos", disable=None):
         fold, scene = int(samples.folds[it.index]), observer.scene([view_of(it.content)])
         seen = observer.signs(scene)
-        lessons += sign_lessons(seen, sights[fold].of(seen), samples.position(it.index), fold)
-        lessons.append(Lesson("lettered", fold, scene.contents[0].vector, True))
+        lessons += sign_lessons(seen, sights[fold].score(seen), samples.position(it.index), fold)
+        lessons.append(TrainingExample("lettered", fold, scene.contents[0].vector, True))
     return lessons
 
 
 def try_all(
-    sightings: Sequence[dict[str, Sighting]], stages: Sequence[Stages], fusions: Sequence[Fusion], samples: Samples
+    sightings: Sequence[dict[str, SceneScores]],
+    stages: Sequence[Recording],
+    fusions: Sequence[Fusion],
+    samples: Samples,
 ) -> list[HeldOut]:
     found = []
     for index, (sighted, seen) in enumerate(zip(sightings, stages, strict=True)):
@@ -108,8 +111,8 @@ def try_all(
         if not (seen.signs.hints or seen.signs.toponyms or seen.signs.hidden):
             del steps["+signs"]
         trials = {
-            name: run_trial(weigh(it, sighting, fusion).belief, sighting, it.contents[0], samples, index)
-            for name, (it, sighting) in steps.items()
+            name: run_trial(weigh(it, scene_scores, fusion).belief, scene_scores, it.contents[0], samples, index)
+            for name, (it, scene_scores) in steps.items()
         }
         trials.setdefault("+signs", trials["scene"])
         found.append(HeldOut(trials, fusion.lettered(samples.vectors[index].tolist())))

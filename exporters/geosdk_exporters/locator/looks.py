@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from geosdk.locate.geoknowledge import GeoKnowledge, Look
+from geosdk.locate.clues.snippets import GeoKnowledge, Look
 from geosdk_exporters.locator.embeddings import Embed
 
 

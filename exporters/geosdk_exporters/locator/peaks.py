@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
-from geosdk.locate.encoder import encoder_input
+from geosdk.locate.scene.encoder import encoder_input
 from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GraphBuilder

@@ -13,7 +13,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import unit_vectors
 from geosdk.knowledge.reverse import surroundings, town_radius_km
 from geosdk.locate.belief import NO_STATE, Places
-from geosdk_exporters.locator.catalogue import FEW_PEOPLE, Entry, Renown
+from geosdk_exporters.locator.catalogue import FEW_PEOPLE, Entry, Popularity
 
 PLACE_KINDS = ("state", "town", "landmark", "festival")
 KM_PER_DEGREE = 111.2
@@ -39,7 +39,7 @@ class Atlas:
     country_areas: NDArray[np.float64]
 
 
-def build_atlas(knowledge: KnowledgeBase, entries: Sequence[Entry], renown: Renown) -> Atlas:
+def build_atlas(knowledge: KnowledgeBase, entries: Sequence[Entry], renown: Popularity) -> Atlas:
     """A place lies in the country and state that ``reverse`` gives for it, as results will say."""
     row_of = {e.thing.iri: row for row, e in enumerate(entries) if e.kind in ("country", "state")}
     state_ids: dict[str, int] = {}

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from geosdk.locate.encoder import ImageEncoder
-from geosdk.locate.lettering import Lettering, letterings
-from geosdk.locate.reader import Line, SignReader
+from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.signs.ocr import Lettering, Line, Ocr, letterings
 from geosdk.locate.views import WHOLE, Shot, View
 from geosdk.photos.decode import read_photo
 from geosdk.results import Box
@@ -54,8 +53,8 @@ class RecordedSenses:
         return []
 
     @cached_property
-    def _reader(self) -> SignReader:
-        return SignReader(self._compute)
+    def _reader(self) -> Ocr:
+        return Ocr(self._compute)
 
 
 def _kept(database: sqlite3.Connection, view: View, part: str, run: Callable[[], bytes]) -> bytes:

@@ -12,15 +12,14 @@ from PIL import Image
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.calibration import CALIBRATION_FILE, Calibration, Logistic
-from geosdk.locate.encoder import ImageEncoder
 from geosdk.locate.fusion import FUSION_FILE, Fusion
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.regions import CLOSER_FILE, GLANCE_FILE, Regions
-from geosdk.locate.scene import SceneModel
+from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.prototypes import Prototypes
+from geosdk.locate.scene.scoring import CLOSER_FILE, GLANCE_FILE, Regions, SceneModel
 from geosdk.locate.views import in_pixels
 from geosdk.photos.decode import read_photo
 from geosdk.setup.parts import SAMPLE_PHOTO
-from geosdk_exporters.locator.catalogue import Entry, Renown
+from geosdk_exporters.locator.catalogue import Entry, Popularity
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.fit_fusion import shipped_fusion
 from geosdk_exporters.locator.places import Atlas, build_atlas
@@ -64,7 +63,7 @@ def reset_locator(knowledge: KnowledgeBase, graph: Path, folder: Path, compute: 
     prototypes, encoder, photo = Prototypes.load(folder), ImageEncoder(graph, compute), read_photo(SAMPLE_PHOTO).image
     things = knowledge.gazetteer.things(prototypes.iris)
     entries = [Entry(kind, thing, ()) for kind, thing in zip(prototypes.kinds, things, strict=True)]
-    atlas, width = build_atlas(knowledge, entries, Renown(knowledge)), prototypes.vectors.shape[1]
+    atlas, width = build_atlas(knowledge, entries, Popularity(knowledge)), prototypes.vectors.shape[1]
     countries = prototypes.rows("country")
     likeliest = countries[np.argsort(-prototypes.vectors[countries] @ encoder.embed(photo))[:SAMPLE_RANK]]
     knows_sample = any(prototypes.names[row] == SAMPLE_COUNTRY for row in likeliest)

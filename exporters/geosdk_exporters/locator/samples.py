@@ -16,10 +16,9 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position, position_of, unit_vectors
 from geosdk.knowledge.reverse import place_of, surroundings
 from geosdk.locate.belief import NO_STATE
-from geosdk.locate.content import Content
-from geosdk.locate.proposals import TILES
-from geosdk.locate.prototypes import Prototypes
-from geosdk.locate.senses import Senses
+from geosdk.locate.clues.detector import TILES
+from geosdk.locate.models import VisionModels
+from geosdk.locate.scene.prototypes import Content, Prototypes
 from geosdk_exporters.locator.catalogue import values_of
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.places import Atlas
@@ -56,7 +55,7 @@ class Samples:
 
 
 def read_samples(
-    data: Sequence[Path], knowledge: KnowledgeBase, atlas: Atlas, prototypes: Prototypes, senses: Senses
+    data: Sequence[Path], knowledge: KnowledgeBase, atlas: Atlas, prototypes: Prototypes, models: VisionModels
 ) -> Samples:
     records, continents = [], values_of(knowledge, "dbo:continent")
     for folder in data:
@@ -72,7 +71,7 @@ def read_samples(
             continent = knowledge.gazetteer.thing(continents.get(around.country.iri, "")).name if around.country else ""
             state = atlas.state_ids.get(around.state.iri, NO_STATE) if around.state else NO_STATE
             labels = (country, continent or "elsewhere", state, around.city.iri if around.city else "")
-            vector, tiles = senses.embed(view, fast=True), [senses.embed(view, box, fast=True) for box in TILES]
+            vector, tiles = models.embed(view, fast=True), [models.embed(view, box, fast=True) for box in TILES]
             seen = (vector, tiles, Content(vector, prototypes).share("road"), unit_vectors(*photo.position))
             weight = SET_WEIGHTS.get(folder.name, 1.0) * sizes[photo.group] ** -0.5 / total
             records.append((folder.name, photo.path, photo.spot, *labels, folds[photo.group], *seen, weight))

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from geosdk.knowledge.geodesy import Position, distance_km
-from geosdk.locate.cascade import STAND_BEHIND, Cascade, Judgement
+from geosdk.locate.effort import EFFORTS, Stopwatch
 from geosdk.locate.estimate import CITY_KM
 from geosdk.locate.observation import Observer
-from geosdk.locate.plans import EFFORTS, Stopwatch
-from geosdk.locate.references import OwnSnippet, Reference, References
+from geosdk.locate.pipeline import MIN_LOCATED_CONFIDENCE, Judgement, Pipeline
+from geosdk.locate.scene.photo_index import OwnSnippet, Reference, References
 from geosdk_exporters.locator.drawn import Drawn
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.recorded import view_of
@@ -41,7 +41,7 @@ class FirstViews(References):
         return []
 
 
-def view_outcomes(cascades: Sequence[Cascade], indexed: Observer, samples: Samples) -> Iterator[Outcome]:
+def view_outcomes(cascades: Sequence[Pipeline], indexed: Observer, samples: Samples) -> Iterator[Outcome]:
     """``cascades`` are by the fold that they left out, and ``indexed`` observes with ``FirstViews``."""
     for indices in (its for its in _spots(samples) if len(its) == VIEWS):
         cascade, files = cascades[samples.folds[indices[0]]], [samples.paths[i].read_bytes() for i in indices]
@@ -56,25 +56,27 @@ def view_outcomes(cascades: Sequence[Cascade], indexed: Observer, samples: Sampl
             yield name, _outcome(judged, samples.position(indices[0]), samples.countries[indices[0]])
 
 
-def drawn_outcomes(cascades: Sequence[Cascade], drawn: Sequence[Drawn], samples: Samples) -> Iterator[Outcome]:
+def drawn_outcomes(cascades: Sequence[Pipeline], drawn: Sequence[Drawn], samples: Samples) -> Iterator[Outcome]:
     for it in drawn:
         cascade = cascades[samples.folds[it.index]]
         judged = _run(cascade, [it.content])
         assert it.town.position
         is_there = _error_km(judged, it.town.position) <= CITY_KM
-        names_city = judged.shows_place and judged.best.city.probability(cascade.calibration.city) >= STAND_BEHIND
+        names_city = (
+            judged.shows_place and judged.best.city.probability(cascade.calibration.city) >= MIN_LOCATED_CONFIDENCE
+        )
         outcome = _outcome(judged, samples.position(it.index), samples.countries[it.index])
         yield f"drawn {it.kind}", outcome | {"best at that town": is_there, "named that town": is_there and names_city}
 
 
-def _run(cascade: Cascade, files: Sequence[bytes]) -> Judgement:
+def _run(cascade: Pipeline, files: Sequence[bytes]) -> Judgement:
     views = [replace(view_of(file), number=number) for number, file in enumerate(files)]
     return cascade.run(views, EFFORTS["auto"], Stopwatch())
 
 
 def _outcome(judged: Judgement, truth: Position, country: str) -> dict[str, float]:
     error_km, is_right = _error_km(judged, truth), judged.belief.places.countries[judged.best.index] == country
-    is_located = judged.shows_place and judged.confidence >= STAND_BEHIND
+    is_located = judged.shows_place and judged.confidence >= MIN_LOCATED_CONFIDENCE
     outcome: dict[str, float] = {f"within {km} km": error_km <= km for km in (1, 25, 750)}
     return (
         outcome

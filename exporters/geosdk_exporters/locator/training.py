@@ -13,9 +13,9 @@ import numpy as np
 from geosdk.errors import InputError
 from geosdk.evaluate.photo_sets import LabelledPhoto, read_photo_set
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.locate.encoder import FRAMING_FILE, ImageEncoder, checked_graph
-from geosdk.locate.geoknowledge import LOOK_VECTORS_FILE, LOOKS_FILE
-from geosdk.locate.prototypes import ENTITIES_FILE, VECTORS_FILE, Prototypes, are_paired
+from geosdk.locate.clues.snippets import LOOK_VECTORS_FILE, LOOKS_FILE
+from geosdk.locate.scene.encoder import PREPROCESSING_FILE, ImageEncoder, checked_graph
+from geosdk.locate.scene.prototypes import ENTITIES_FILE, VECTORS_FILE, Prototypes, are_paired
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GRAPH_FILE, WEIGHTS_FILE
 from geosdk.setup.models import write_image_encoder
@@ -23,7 +23,7 @@ from geosdk.setup.recipe import fingerprint
 from geosdk.storage.manifest import damaged, sha256_of
 from geosdk.storage.reader import OpenBundle, Part
 from geosdk_exporters.locator.calibrate import GRAPHICS_SET
-from geosdk_exporters.locator.catalogue import Entry, Renown, catalogue
+from geosdk_exporters.locator.catalogue import Entry, Popularity, catalogue
 from geosdk_exporters.locator.drawn import draw_signs
 from geosdk_exporters.locator.embeddings import Embed, default_cache, embed_texts
 from geosdk_exporters.locator.fitting import Material, fit_all
@@ -40,7 +40,7 @@ PEAK_PHOTOS = 64
 GRAPHICS = 70
 FAMOUS_TOWNS = 40
 # Fewer groups than this leave the folds too thin to calibrate on.
-LEAST_GROUPS = 50
+MIN_GROUPS = 50
 FIGURES_FILE = "cross-validation.json"
 PhotoSets = dict[Path, list[LabelledPhoto]]
 
@@ -83,7 +83,7 @@ def train(
             _copy_kept(reuse, out)
         else:
             write_peaks(sorted(photo.path for photo in sets[data[0]])[:PEAK_PHOTOS], peaks, compute)
-            embed_entries(catalogue(knowledge, Renown(knowledge)), embed).save(fitted)
+            embed_entries(catalogue(knowledge, Popularity(knowledge)), embed).save(fitted)
         embed_looks(embed).save(fitted)
         graph = Path(held.enter_context(tempfile.TemporaryDirectory()))
         write_image_encoder(graph, peaks)
@@ -93,8 +93,8 @@ def train(
 def read_sets(data: Sequence[Path]) -> PhotoSets:
     """Raises unless they are enough to fit on."""
     sets = {folder: read_photo_set(folder) for folder in data}
-    if len({photo.group for photos in sets.values() for photo in photos if photo.position}) < LEAST_GROUPS:
-        raise InputError(f"The data has fewer than {LEAST_GROUPS} groups of photos with a position; add more.")
+    if len({photo.group for photos in sets.values() for photo in photos if photo.position}) < MIN_GROUPS:
+        raise InputError(f"The data has fewer than {MIN_GROUPS} groups of photos with a position; add more.")
     if all(photo.position or photo.country or photo.fault for photos in sets.values() for photo in photos):
         raise InputError("The data has no photos of no place; add pets and objects, with empty labels.")
     return sets
@@ -104,26 +104,26 @@ def fit_locator(
     knowledge: KnowledgeBase, sets: PhotoSets, graph: Path, fitted: Path, compute: Compute, cache: Path, seed: int = 0
 ) -> Figures:
     """Fit to the encoder ``graph``. ``fitted`` holds its prototypes and looks, and gets the rest."""
-    renown, prototypes = Renown(knowledge), Prototypes.load(fitted)  # fit to the int8 that ships
+    renown, prototypes = Popularity(knowledge), Prototypes.load(fitted)  # fit to the int8 that ships
     # An exported encoder's framing and normalisation are not in its weights.
-    is_exported = graph.with_name(FRAMING_FILE).exists()
+    is_exported = graph.with_name(PREPROCESSING_FILE).exists()
     key = fingerprint([graph.parent]) if is_exported else sha256_of(graph.with_name(WEIGHTS_FILE))[:8]
-    with closing(RecordedSenses(ImageEncoder(graph, compute), compute, cache / f"photos-{key}.sqlite")) as senses:
+    with closing(RecordedSenses(ImageEncoder(graph, compute), compute, cache / f"photos-{key}.sqlite")) as models:
         things = knowledge.gazetteer.things(prototypes.iris)
         entries = [Entry(kind, thing, ()) for kind, thing in zip(prototypes.kinds, things, strict=True)]
         atlas = build_atlas(knowledge, entries, renown)
         placed = [folder for folder, photos in sets.items() if any(photo.position for photo in photos)]
-        samples = read_samples(placed, knowledge, atlas, prototypes, senses)
+        samples = read_samples(placed, knowledge, atlas, prototypes, models)
         files = {GRAPHICS_SET: generated_graphics(GRAPHICS, seed)}
         for folder, photos in sets.items():
             unplaced = [it.path.read_bytes() for it in photos if not (it.position or it.country or it.fault)]
             files[f"{folder.name}, no place" if folder in placed else folder.name] = unplaced
         placeless = {
-            name: np.stack([senses.embed(view_of(it), fast=True) for it in its]) for name, its in files.items() if its
+            name: np.stack([models.embed(view_of(it), fast=True) for it in its]) for name, its in files.items() if its
         }
         towns = (things[row] for row in prototypes.rows("town") if things[row].position)
         drawn = draw_signs(samples, knowledge.gazetteer, sorted(towns, key=renown.of_town)[-FAMOUS_TOWNS:], seed)
-        figures = fit_all(fitted, Material(knowledge, senses, prototypes, atlas, samples, placeless, drawn), seed)
+        figures = fit_all(fitted, Material(knowledge, models, prototypes, atlas, samples, placeless, drawn), seed)
     (fitted / FIGURES_FILE).write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
     return figures
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from geosdk.evaluate.locate import DISTANCES_KM
 from geosdk.locate.calibration import Calibration
-from geosdk.locate.cascade import LETTERED_FROM, NO_PLACE_FROM, STAND_BEHIND
-from geosdk.locate.content import Content
-from geosdk.locate.plans import ABLATION
-from geosdk.locate.prototypes import Prototypes
+from geosdk.locate.effort import ABLATION
+from geosdk.locate.pipeline import MIN_LOCATED_CONFIDENCE, MIN_NAME_CHANCE_FOR_OCR, NO_PLACE_FROM
+from geosdk.locate.scene.prototypes import Content, Prototypes
 from geosdk_exporters.locator.calibrate import Trial
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.held_out import HeldOut
@@ -28,12 +27,12 @@ def photo_outcomes(held: Sequence[HeldOut], samples: Samples, calibrations: Sequ
         stage = "scene" if no_place else _last_stage(photo, calibration)
         trial = photo.trials[stage]
         confidence = trial.estimate.country.probability(calibration.country)
-        is_located = confidence >= STAND_BEHIND and not no_place
+        is_located = confidence >= MIN_LOCATED_CONFIDENCE and not no_place
         outcome = _accuracy(trial) | {"mean confidence": confidence, "no_place": no_place, "located": is_located}
         outcome |= {"signs read": stage != "scene", "clues sought": stage == "+knowledge"}
         if is_located:
             outcome["country when located"] = trial.country_right
-            if trial.estimate.city.probability(calibration.city) >= STAND_BEHIND:
+            if trial.estimate.city.probability(calibration.city) >= MIN_LOCATED_CONFIDENCE:
                 outcome["within 25 km when a city is named"] = trial.error_km <= 25
         if not no_place:
             outcome["radius holds"] = trial.share_to_truth <= calibration.radius_share
@@ -66,9 +65,10 @@ def summarise(outcomes: Sequence[Outcome]) -> Figures:
 def _last_stage(photo: HeldOut, calibration: Calibration) -> str:
     """Where ``Cascade.run`` stops under ``auto``."""
     sure = {
-        name: it.estimate.country.probability(calibration.country) >= STAND_BEHIND for name, it in photo.trials.items()
+        name: it.estimate.country.probability(calibration.country) >= MIN_LOCATED_CONFIDENCE
+        for name, it in photo.trials.items()
     }
-    if sure["scene"] and photo.lettered < LETTERED_FROM:
+    if sure["scene"] and photo.lettered < MIN_NAME_CHANCE_FOR_OCR:
         return "scene"
     return "+signs" if sure["+signs"] else "+knowledge"
 

@@ -9,9 +9,17 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from geosdk.reason.mentions import MARK
-from geosdk.reason.policy import MOST_TOKENS
-from geosdk.reason.program import MOST_MENTIONS, MOST_STEPS, STOP, Symbol, expected, fixed_symbols, labelled_symbols
+from geosdk.reason.linking.mentions import MARK
+from geosdk.reason.policy import MAX_TOKENS
+from geosdk.reason.program.syntax import (
+    MAX_MENTIONS,
+    MAX_STEPS,
+    STOP,
+    Symbol,
+    expected,
+    fixed_symbols,
+    labelled_symbols,
+)
 from geosdk_exporters.policy.examples import Example
 
 # Examples are sorted by length within this many batches, so that little of a batch is padding.
@@ -39,10 +47,10 @@ class Batch:
 def choice_of(symbol: Symbol) -> int:
     if symbol.index is None:
         return _WORD_IDS[symbol]
-    return len(WORDS) + symbol.index + (MOST_MENTIONS if symbol.name == "#" else 0)
+    return len(WORDS) + symbol.index + (MAX_MENTIONS if symbol.name == "#" else 0)
 
 
-def load_tokenizer(path: str, most_tokens: int = MOST_TOKENS) -> Tokenizer:
+def load_tokenizer(path: str, most_tokens: int = MAX_TOKENS) -> Tokenizer:
     tokenizer = Tokenizer.from_file(path)
     tokenizer.no_padding()
     tokenizer.enable_truncation(most_tokens, direction="left")
@@ -58,12 +66,12 @@ def collate(examples: Sequence[Example], tokenizer: Tokenizer) -> Batch:
     tokens = [encoding.ids for encoding in tokenizer.encode_batch([example.text for example in examples])]
     mark = tokenizer.token_to_id(MARK)
     marks = [[index for index, token in enumerate(row) if token == mark] for row in tokens]
-    mention_sorts = padded([example.mention_sorts for example in examples], width=MOST_MENTIONS)
-    result_sorts = padded([[call.gives for call in example.program] for example in examples], width=MOST_STEPS)
+    mention_sorts = padded([example.mention_sorts for example in examples], width=MAX_MENTIONS)
+    result_sorts = padded([[call.gives for call in example.program] for example in examples], width=MAX_STEPS)
     sorts = torch.cat([torch.tensor(_WORD_SORTS).expand(len(examples), -1), mention_sorts, result_sorts], dim=1)
     targets, accepted, made = zip(*(zip(*_turns(example), strict=True) for example in examples), strict=True)
     return Batch(
-        padded(tokens), padded(marks, width=MOST_MENTIONS), sorts, padded(targets, -1), padded(accepted), padded(made)
+        padded(tokens), padded(marks, width=MAX_MENTIONS), sorts, padded(targets, -1), padded(accepted), padded(made)
     )
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from geosdk.reason.program import STOP, Call, Symbol, expected
-from geosdk.reason.spelling import Spelling, Tokens, following
-from geosdk.reason.values import Sort
+from geosdk.reason.language.spelling import Spelling, Tokens, following
+from geosdk.reason.program.syntax import STOP, Call, Symbol, expected
+from geosdk.reason.program.values import Sort
 from geosdk_exporters.export.hub import ModelSource
 from geosdk_exporters.lora import with_adapter
 from geosdk_exporters.policy.batches import padded

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from geosdk.reason.mentions import MARK, find_constants, masked
+from geosdk.reason.linking.mentions import MARK, find_constants, masked
 from geosdk.reason.operators import OPERATORS
-from geosdk.reason.program import (
-    MOST_MENTIONS,
-    MOST_STEPS,
+from geosdk.reason.program.syntax import (
+    MAX_MENTIONS,
+    MAX_STEPS,
     RELATION_SORTS,
     Call,
     Symbol,
@@ -20,7 +20,7 @@ from geosdk.reason.program import (
     mention_symbol,
     result_symbol,
 )
-from geosdk.reason.values import Sort
+from geosdk.reason.program.values import Sort
 from geosdk.reason.vocabulary import KINDS, RELATIONS
 from geosdk_exporters.policy.templates import Template, Tree, leaves, substitute
 
@@ -154,7 +154,7 @@ class Expander:
                     places.setdefault(constant.value.name, mention_symbol(constant.sort, len(sorts)))
                     sorts.append(constant.sort)
                 words.append(masked(piece, constants))
-        if len(sorts) > MOST_MENTIONS:
+        if len(sorts) > MAX_MENTIONS:
             raise IllTypedError("too many mentions")
         return Example(self._roughen(" ".join(" ".join(words).split())), tuple(sorts), flatten(program, places))
 
@@ -274,6 +274,6 @@ def flatten(tree: Tree, mentions: dict[str, Symbol]) -> tuple[Call, ...]:
         raise IllTypedError(f"{part} is not one of {accepted!r}")
 
     symbol_of(tree, ~Sort(0))
-    if not 0 < len(calls) <= MOST_STEPS:
-        raise IllTypedError(f"a program has 1 to {MOST_STEPS} steps")
+    if not 0 < len(calls) <= MAX_STEPS:
+        raise IllTypedError(f"a program has 1 to {MAX_STEPS} steps")
     return tuple(calls)

@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 
 from geosdk.knowledge.names import name_key
 from geosdk.reason.policy import DECODER_FILE, EARLIER, FROM_LABEL, SYMBOLS_FILE, WORDS_FILE, symbol_key
-from geosdk.reason.program import fixed_symbols
+from geosdk.reason.program.syntax import fixed_symbols
 from geosdk_exporters.minilm import WIDTH
 from geosdk_exporters.policy.network import BLOCKS, LABEL_SCALE, STATE, PolicyNetwork
 from geosdk_exporters.policy.templates import Template

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 import torch
 from tqdm import tqdm
 
-from geosdk.reason.program import Call, Symbol
-from geosdk.reason.values import Sort
+from geosdk.reason.program.syntax import Call, Symbol
+from geosdk.reason.program.values import Sort
 from geosdk_exporters.policy.examples import Example
 from geosdk_exporters.policy.network import PolicyNetwork
 from geosdk_exporters.policy.sampling import sample
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DRAWS = 32
 TEMPERATURE = 2.0
-MOST_TRIED = 8
+MAX_TRIED = 8
 QUESTIONS_AT_ONCE = 16
 
 
@@ -58,7 +58,7 @@ def find_chains(network: PolicyNetwork, questions: Sequence["Labelled"], seed: i
         examples = [question.example for question in group]
         drawn = sample(network, examples, copies=DRAWS, temperature=TEMPERATURE, declines=False)
         for question, programs in zip(group, drawn, strict=True):
-            for turn, candidate in enumerate(list(dict.fromkeys(programs))[:MOST_TRIED]):
+            for turn, candidate in enumerate(list(dict.fromkeys(programs))[:MAX_TRIED]):
                 verdict, _ = question.run(candidate.program)
                 if verdict == "wrong":
                     found.wrong.append(candidate)

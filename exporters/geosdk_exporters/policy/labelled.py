@@ -7,14 +7,14 @@ from pathlib import Path
 
 from geosdk.evaluate.questions import Question, Verdict, judge, read_questions
 from geosdk.knowledge.names import name_key
-from geosdk.reason.answer import compose
+from geosdk.reason.answer.compose import compose
 from geosdk.reason.asker import Asker
-from geosdk.reason.chain import Link, run_program
-from geosdk.reason.hop import Setting
-from geosdk.reason.mentions import Mention, masked
-from geosdk.reason.program import Call
-from geosdk.reason.situation import Situation, to_moment
-from geosdk.reason.values import DeadEndError
+from geosdk.reason.context import Context, to_moment
+from geosdk.reason.linking.mentions import Mention, masked
+from geosdk.reason.program.execute import Link, run_program
+from geosdk.reason.program.step import Setting
+from geosdk.reason.program.syntax import Call
+from geosdk.reason.program.values import DeadEndError
 from geosdk.results import Answer, Location, Place
 from geosdk_exporters.policy.examples import Example
 
@@ -67,7 +67,7 @@ def read_labelled(asker: Asker, questions: Sequence[Question]) -> list[Labelled]
             confidence=1, candidates=[], explanation="",
         )  # fmt: skip
         text, setting, mentions = asker.read(
-            question.question, Situation(location, to_moment(question.when) if question.when else MOMENT)
+            question.question, Context(location, to_moment(question.when) if question.when else MOMENT)
         )
         labelled.append(Labelled(question, text, mentions, setting, location))
     return labelled

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from geosdk.reason.program import MOST_MENTIONS, MOST_STEPS, fixed_symbols, labelled_symbols
+from geosdk.reason.program.syntax import MAX_MENTIONS, MAX_STEPS, fixed_symbols, labelled_symbols
 from geosdk_exporters.minilm import WIDTH, AdaptedMiniLM
 from geosdk_exporters.policy.batches import Batch, load_tokenizer, padded
 
@@ -84,7 +84,7 @@ class PolicyNetwork(nn.Module):
         self.decoder = StepDecoder()
         self.fixed = nn.Parameter(torch.randn(len(fixed_symbols()), WIDTH) * 0.3)
         # What the decoder is fed when it has pointed at the last result, the one before, and so on.
-        self.earlier = nn.Parameter(torch.randn(MOST_STEPS, WIDTH) * 0.3)
+        self.earlier = nn.Parameter(torch.randn(MAX_STEPS, WIDTH) * 0.3)
         self.from_label = nn.Parameter(torch.eye(WIDTH))
         labels = self.tokenizer.encode_batch(list(labelled_symbols().values()))
         with torch.no_grad():  # the adapter is still zero, so these are the untuned backbone's embeddings
@@ -102,22 +102,22 @@ class PolicyNetwork(nn.Module):
         memory, mean, words, mentions = self.read(batch)
         rows = torch.arange(len(memory), device=memory.device)[:, None]
         mention = batch.targets - len(words)
-        back = batch.made - 1 - (mention - MOST_MENTIONS)
-        is_result = mention >= MOST_MENTIONS
+        back = batch.made - 1 - (mention - MAX_MENTIONS)
+        is_result = mention >= MAX_MENTIONS
         tabled = torch.where(is_result, len(words) + back, batch.targets.clamp(0, len(words) - 1))
         fed = torch.where(
             ((mention >= 0) & ~is_result)[..., None],
-            mentions[rows, mention.clamp(0, MOST_MENTIONS - 1)],
+            mentions[rows, mention.clamp(0, MAX_MENTIONS - 1)],
             functional.embedding(tabled, torch.cat([words, self.earlier])),
         )
         start = memory.new_zeros(1, len(memory), BLOCKS * STATE)
         _, queries, ended = self.decoder(torch.cat([mean[:, None], fed[:, :-1]], 1), start, memory, batch.tokens == 0)
-        counts = torch.arange(1, MOST_STEPS + 1, device=memory.device)
+        counts = torch.arange(1, MAX_STEPS + 1, device=memory.device)
         is_made = batch.made[..., None] >= counts
         pointed = torch.cat([mentions, ended[rows, is_made.int().argmax(dim=1)]], dim=1)
         scores = torch.cat([queries @ words.T, queries @ pointed.transpose(1, 2)], dim=-1)
         allowed = (batch.sorts[:, None] & batch.accepted[..., None]) != 0
-        allowed[..., -MOST_STEPS:] &= is_made
+        allowed[..., -MAX_STEPS:] &= is_made
         return scores.masked_fill(~allowed, NEVER).log_softmax(-1), queries
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from geosdk.reason.program import Call
+from geosdk.reason.program.syntax import Call
 from geosdk.reason.vocabulary import KINDS, RELATIONS
 from geosdk_exporters.policy.templates import Tree
 

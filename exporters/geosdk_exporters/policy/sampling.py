@@ -5,8 +5,17 @@ from dataclasses import replace
 
 import torch
 
-from geosdk.reason.program import MOST_MENTIONS, MOST_STEPS, STOP, Call, Symbol, expected, mention_symbol, result_symbol
-from geosdk.reason.values import Sort
+from geosdk.reason.program.syntax import (
+    MAX_MENTIONS,
+    MAX_STEPS,
+    STOP,
+    Call,
+    Symbol,
+    expected,
+    mention_symbol,
+    result_symbol,
+)
+from geosdk.reason.program.values import Sort
 from geosdk_exporters.minilm import WIDTH
 from geosdk_exporters.policy.batches import WORDS, collate
 from geosdk_exporters.policy.examples import Example
@@ -31,7 +40,7 @@ def sample(
         part.repeat_interleave(copies, 0) for part in (fed, mentions, batch.tokens == 0, batch.sorts)
     )
     likelihoods = fed.new_zeros(len(fed))
-    pointed = torch.cat([mentions, mentions.new_zeros(len(fed), MOST_STEPS, WIDTH)], dim=1)
+    pointed = torch.cat([mentions, mentions.new_zeros(len(fed), MAX_STEPS, WIDTH)], dim=1)
     state = fed.new_zeros(1, len(fed), BLOCKS * STATE)
     programs: list[tuple[Call, ...]] = [()] * len(fed)
     begun: list[tuple[Symbol, ...]] = [()] * len(fed)
@@ -45,7 +54,7 @@ def sample(
         state[:, rows], query, ended = network.decoder.decode(fed[rows, None], state[:, rows], read, blocked[rows])
         if made := [(at, row) for at, row in enumerate(live) if programs[row] and not begun[row]]:
             places, makers = (list(column) for column in zip(*made, strict=True))
-            slots = [MOST_MENTIONS + len(programs[row]) - 1 for row in makers]
+            slots = [MAX_MENTIONS + len(programs[row]) - 1 for row in makers]
             pointed[makers, slots] = ended[places, 0]
             sorts[makers, [len(WORDS) + slot for slot in slots]] = sorts.new_tensor(
                 [programs[row][-1].gives for row in makers]
@@ -57,9 +66,9 @@ def sample(
         choices = torch.multinomial((scores / temperature).softmax(-1), 1)[:, 0]
         likelihoods[rows] += scores.gather(1, choices[:, None])[:, 0]
         index = choices - len(WORDS)
-        back = choices.new_tensor([len(programs[row]) for row in live]) - 1 - (index - MOST_MENTIONS)
-        tabled = table[torch.where(index >= MOST_MENTIONS, len(words) + back, choices).clamp(0, len(table) - 1)]
-        is_mention = (index >= 0) & (index < MOST_MENTIONS)
+        back = choices.new_tensor([len(programs[row]) for row in live]) - 1 - (index - MAX_MENTIONS)
+        tabled = table[torch.where(index >= MAX_MENTIONS, len(words) + back, choices).clamp(0, len(table) - 1)]
+        is_mention = (index >= 0) & (index < MAX_MENTIONS)
         fed[rows] = torch.where(is_mention[:, None], pointed[rows, index.clamp(min=0)], tabled)
         still = []
         for row, choice in zip(live, torch.where(allowed.any(1), choices, -1).tolist(), strict=True):
@@ -84,6 +93,6 @@ def _symbol(choice: int, question: Example, program: Sequence[Call]) -> Symbol:
     index = choice - len(WORDS)
     if index < 0:
         return WORDS[choice]
-    if index < MOST_MENTIONS:
+    if index < MAX_MENTIONS:
         return mention_symbol(question.mention_sorts[index], index)
-    return result_symbol(program[index - MOST_MENTIONS].gives, index - MOST_MENTIONS)
+    return result_symbol(program[index - MAX_MENTIONS].gives, index - MAX_MENTIONS)

@@ -17,7 +17,7 @@ import torch
 from geosdk.evaluate.questions import Question
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.reason.asker import Asker
-from geosdk.reason.situation import Situation
+from geosdk.reason.context import Context
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.downloads import MINILM
 from geosdk.setup.parts import reader_recipe, trained_recipes
@@ -176,7 +176,7 @@ class _Run:
     def _measure(self, stage: str, questions: Sequence[Question]) -> dict[str, float]:
         with self._asker(stage) as asker:
             verdicts = [
-                it.verdict(asker.ask(it.gold.question, Situation(it.location, it.setting.moment)))
+                it.verdict(asker.ask(it.gold.question, Context(it.location, it.setting.moment)))
                 for it in read_labelled(asker, questions)
             ]
         counts = {verdict: float(verdicts.count(verdict)) for verdict in VERDICT_REWARDS}  # type: ignore[arg-type]

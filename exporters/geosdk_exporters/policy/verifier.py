@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from geosdk.reason.correctness import HEAD_FILE, MOST_TOKENS, pair_text
-from geosdk.reason.program import STOP, Call
-from geosdk.reason.values import Sort
+from geosdk.reason.program.syntax import STOP, Call
+from geosdk.reason.program.values import Sort
+from geosdk.reason.verifier import HEAD_FILE, MAX_TOKENS, pair_text
 from geosdk_exporters.checkpoints import Curve, resume, save_checkpoint
 from geosdk_exporters.minilm import WIDTH, AdaptedMiniLM
 from geosdk_exporters.policy.batches import WORDS, load_tokenizer, padded
@@ -40,7 +40,7 @@ Pair = tuple[str, float]
 class VerifierNetwork(nn.Module):
     def __init__(self, backbone: Path) -> None:
         super().__init__()
-        self.tokenizer = load_tokenizer(str(backbone / "tokenizer.json"), MOST_TOKENS)
+        self.tokenizer = load_tokenizer(str(backbone / "tokenizer.json"), MAX_TOKENS)
         self.encoder = AdaptedMiniLM(backbone)
         self.head = nn.Linear(WIDTH, 1)
 

@@ -12,13 +12,12 @@ from geosdk.errors import PhotoError
 from geosdk.evaluate.photo_sets import LabelledPhoto, read_photo_set
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.reverse import place_of, surroundings
-from geosdk.locate.exhibit import exhibit
+from geosdk.locate.effort import ABLATION, Stopwatch
 from geosdk.locate.explanation import explain
 from geosdk.locate.observation import Observation
-from geosdk.locate.pixels import PixelLocator
-from geosdk.locate.plans import ABLATION, Stopwatch
+from geosdk.locate.pipeline import Pipeline
 from geosdk.locate.views import cut_views, read_views
-from geosdk.locate.vlm import countries_of
+from geosdk.locate.vlm import build_prompt, countries_of
 from geosdk.results import Place
 from geosdk.setup.bundle import Bundle
 from geosdk_runtime.llama.chat import Chat
@@ -37,7 +36,7 @@ def read_rows(data: Sequence[Path], bundle: Bundle, limit: int | None, seed: int
     photos = [photo for folder in data for photo in read_photo_set(folder) if not photo.fault]
     random.Random(seed).shuffle(photos)
     with closing(bundle.open()) as opened, closing(KnowledgeBase(opened.part("knowledge"))) as knowledge:
-        cascade = PixelLocator(opened, knowledge, compute).cascade
+        cascade = Pipeline.load(opened, knowledge, compute)
         names: dict[str | None, str] = {row["code"]: name for name, row in countries_of(knowledge).items()}
         for photo in tqdm(photos[:limit], "Reading photos", unit=" photos", disable=None):
             place = Place(country=names.get(photo.country), country_code=photo.country)
@@ -49,7 +48,7 @@ def read_rows(data: Sequence[Path], bundle: Bundle, limit: int | None, seed: int
                 seen = cascade.run(cut_views(read_views(photo.path)), ABLATION["+detector"], Stopwatch()).seen
             except PhotoError:
                 continue
-            yield Row(photo.group, exhibit(seen), explain(place, _explanation(photo, place, seen)))
+            yield Row(photo.group, build_prompt(seen), explain(place, _explanation(photo, place, seen)))
 
 
 def _explanation(photo: LabelledPhoto, place: Place, seen: Observation) -> str:

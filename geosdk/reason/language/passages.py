@@ -3,21 +3,21 @@
 import re
 from collections.abc import Sequence
 
-from geosdk.display import LANGUAGE_MODEL
+from geosdk._display import LANGUAGE_MODEL
 from geosdk.knowledge.names import name_key
 from geosdk.reason.language.prompting import Prompter, labelled
-from geosdk.reason.units import unit_at
-from geosdk.reason.verifier import LEAST_RELEVANCE, Verifier
+from geosdk.reason.linking.units import unit_at
+from geosdk.reason.verifier import MIN_RELEVANCE, Verifier
 from geosdk.results import Answer, Fact, Step, Value
 from geosdk_runtime.llama.grammar import one_of
 
-LEAST_CORRECTNESS = 0.5
+MIN_CORRECTNESS = 0.5
 # A model's faith in its own words is no measure of their truth, so it never rates as high as the graph's least.
-MOST_CONFIDENCE = 0.49
-MOST_KNOWN = 3
-MOST_TOKENS = 80
+MAX_CONFIDENCE = 0.49
+MAX_KNOWN = 3
+MAX_TOKENS = 80
 UNVERIFIED = "This is from the language model alone, and no source confirms it."
-MOST_ANSWER_WORDS = 4
+MAX_ANSWER_WORDS = 4
 _GRAMMAR = r"""root ::= " "? ("unknown" | "Fact: " [A-Z0-9] [^\x00-\x1f<>:]{8,200} ". Answer:")"""
 _WORD = re.compile(r"-?\w(?:[\w'’,.-]*\w)?")
 _LINKS = frozenset({"the", "a", "an", "is", "was", "are", "were", "has", "of", "in", "by", "to", "and", "it"})
@@ -30,14 +30,14 @@ def with_passage(declined: Answer, prompter: Prompter, verifier: Verifier, *, ma
     """Add the model's clue as a last step. It becomes the answer only if it ``may_answer`` and passes both scores."""
     question, known = declined.question, _known(declined)
     data = labelled({"Known": "; ".join(known), "Question": question})
-    if not (said := _REPLY.fullmatch(prompter.reply("passage", data, _GRAMMAR, MOST_TOKENS))):
+    if not (said := _REPLY.fullmatch(prompter.reply("passage", data, _GRAMMAR, MAX_TOKENS))):
         return declined
     passage = said[1]
     options = ["yes", "no"] if _POLAR.match(question) else _spans(passage, question)
     grammar = f'root ::= " " {one_of(options)}'
-    short = prompter.reply("passage", data, grammar, MOST_TOKENS, begun=said[0]) if options else ""
+    short = prompter.reply("passage", data, grammar, MAX_TOKENS, begun=said[0]) if options else ""
     relevance, correctness = verifier.relevance(question, passage), prompter.correctness(question, passage, known)
-    is_sound = short in options and relevance >= LEAST_RELEVANCE and correctness >= LEAST_CORRECTNESS
+    is_sound = short in options and relevance >= MIN_RELEVANCE and correctness >= MIN_CORRECTNESS
     clue = Fact(
         subject=question, predicate="passage", object=short, source=LANGUAGE_MODEL, text=passage,
         relevance=round(relevance, 3), correctness=round(correctness, 3), kept=is_sound and may_answer,
@@ -48,12 +48,12 @@ def with_passage(declined: Answer, prompter: Prompter, verifier: Verifier, *, ma
     value, unit = _value(short)
     answered = {"status": "answered", "reason": None, "text": steps[-1].result, "values": [value], "unit": unit}
     return declined.model_copy(
-        update={**answered, "steps": steps, "confidence": round(MOST_CONFIDENCE * correctness, 3)}
+        update={**answered, "steps": steps, "confidence": round(MAX_CONFIDENCE * correctness, 3)}
     )
 
 
 def _known(declined: Answer) -> Sequence[str]:
-    found = [step.result for step in declined.steps if any(fact.kept for fact in step.facts)][-MOST_KNOWN:]
+    found = [step.result for step in declined.steps if any(fact.kept for fact in step.facts)][-MAX_KNOWN:]
     place = declined.location.place if declined.location else None
     return [*([f"This place is in {place}."] if place and place.country else []), *found]
 
@@ -66,7 +66,7 @@ def _spans(passage: str, question: str) -> list[str]:
     spans = (
         passage[words[first].start() : words[last].end()]
         for first in range(len(words))
-        for last in range(first, min(first + MOST_ANSWER_WORDS, len(words)))
+        for last in range(first, min(first + MAX_ANSWER_WORDS, len(words)))
         if is_new[first] and (is_new[last] or words[last][0][0].isupper())
     )
     return [span for span in spans if ", " not in span]

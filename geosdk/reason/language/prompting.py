@@ -14,7 +14,7 @@ from geosdk_runtime.onnx.session import Compute
 
 Task = Literal["split", "passage", "correctness", "wording"]
 # A good model is sure that an empty clue is bad, which is no leaning; only so much is corrected.
-MOST_LEANING = 0.75
+MAX_LEANING = 0.75
 
 
 @cache
@@ -55,7 +55,7 @@ class Prompter:
 
     @cached_property
     def _leaning(self) -> float:
-        return min(max(self._yes({"Question": "N/A", "Clue": "N/A"}), 1 - MOST_LEANING), MOST_LEANING)
+        return min(max(self._yes({"Question": "N/A", "Clue": "N/A"}), 1 - MAX_LEANING), MAX_LEANING)
 
     def _yes(self, fields: Mapping[str, str]) -> float:
         return float(self._model().chances(chat_for("correctness", labelled(fields)), ("yes", "no"))[0])

@@ -6,7 +6,7 @@ from geosdk.reason.language.prompting import Prompter, labelled
 from geosdk.results import Answer
 
 LONGEST_STATEMENT = 240
-MOST_TOKENS = 96
+MAX_TOKENS = 96
 _GRAMMAR = r"""root ::= " "? [A-Z0-9] [^\x00-\x1f<>]{4,300} "." """
 _TOKEN = re.compile(r"[-+−]?\d+(?:[.,:]\d+)*|[^\W\d_]+(?:['’][^\W\d_]+)?|[°%²]")
 _FIGURE = re.compile(r"[-+−]?\d+(?:[.,:]\d+)*(?: ?(?:°[CF]?|%|(?:km|m|mm|ft|feet|miles?|hours?|years?|V|Hz)\b²?))?")
@@ -35,7 +35,7 @@ def reworded(answer: Answer, prompter: Prompter) -> Answer:
     ):
         return answer
     data = labelled({"Question": answer.question, "Statement": statement})
-    wording = prompter.reply("wording", data, _GRAMMAR, MOST_TOKENS)
+    wording = prompter.reply("wording", data, _GRAMMAR, MAX_TOKENS)
     if not is_faithful(wording, statement, answer):
         return answer
     return answer.model_copy(update={"text": f"{wording} {rest}".strip()})

@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from geosdk.reason.language.prompting import Prompter
-from geosdk.reason.mentions import Mention
+from geosdk.reason.linking.mentions import Mention
 from geosdk.results import Answer
 from geosdk_runtime.llama.grammar import one_of
 
-MOST_WORDS = 16
+MAX_WORDS = 16
 _WORD = re.compile(r"[\w'’.-]*\w")
 _CLAUSE_END = re.compile(r"[,;?!]|\.?$| (?:is|are|was|were|has|have)\b", re.I)
 # After a phrase, these narrow it further: "the largest city" is not what "the largest city in Peru" means.
@@ -31,7 +31,7 @@ def split_answer(
     """The graph's answer to the two questions in turn, if it has one to each."""
     if not (spans := dict(phrases_of(question, mentions))):
         return None
-    phrase = prompter.reply("split", question, f'root ::= " "? {one_of(spans)}', 4 * MOST_WORDS)
+    phrase = prompter.reply("split", question, f'root ::= " "? {one_of(spans)}', 4 * MAX_WORDS)
     if phrase not in spans:
         return None
     first = ask(f"What is {phrase}?")
@@ -57,7 +57,7 @@ def phrases_of(question: str, mentions: Sequence[Mention]) -> Iterator[tuple[str
     """Each whole description, such as "the country where Petra is", with where it starts."""
     words = list(_WORD.finditer(question))
     for index, first in enumerate(words):
-        for last in words[index + 2 : index + MOST_WORDS] if first[0].lower() == "the" else ():
+        for last in words[index + 2 : index + MAX_WORDS] if first[0].lower() == "the" else ():
             start, end = first.start(), last.end()
             inside = [mention for mention in mentions if mention.overlaps(start, end)]
             describes = bool(inside) and inside[0].start > words[index + 1].start() and inside[-1].end <= end

@@ -18,7 +18,7 @@ from geosdk.reason.operators import (
     relations,
     selection,
 )
-from geosdk.reason.values import Result, Sort
+from geosdk.reason.program.values import Result, Sort
 
 THINGS, NUMBER, TEXT, TRUTH, MONTH, CLASS = (Sort.THINGS, Sort.NUMBER, Sort.TEXT, Sort.TRUTH, Sort.MONTH, Sort.CLASS)
 ORDER, COMPARISON, DIRECTION, MEASURED = Sort.ORDER, Sort.COMPARISON, Sort.DIRECTION, Sort.NUMBER_RELATION

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import expand
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, Row, some
+from geosdk.reason.answer.wording import called, day_and_month, listed, ordinal, statement
 from geosdk.reason.operators.logic import in_unit
 from geosdk.reason.operators.relations import follow
-from geosdk.reason.values import MONTHS, DeadEndError, Numbers, Period, Things, Words
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, Row, some
+from geosdk.reason.program.values import MONTHS, DeadEndError, Numbers, Period, Things, Words
 from geosdk.reason.vocabulary import RELATIONS
-from geosdk.reason.wording import called, day_and_month, listed, ordinal, statement
 
 YEAR = timedelta(days=365)
 

@@ -5,12 +5,12 @@ from statistics import fmean
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import expand
-from geosdk.reason.hop import Hop, one
+from geosdk.reason.answer.wording import amount, called
 from geosdk.reason.operators.holders import is_spot
 from geosdk.reason.operators.relations import look_up
-from geosdk.reason.values import MONTHS, SEASONS, DeadEndError, Numbers, Period, Things, Truth, Words
+from geosdk.reason.program.step import Hop, one
+from geosdk.reason.program.values import MONTHS, SEASONS, DeadEndError, Numbers, Period, Things, Truth, Words
 from geosdk.reason.vocabulary import RELATIONS, Relation
-from geosdk.reason.wording import amount, called
 
 # The mean of day and night. A mean of 23 °C is an afternoon of about 28 °C.
 WARMER_THAN = {"hot": 23.0, "warm": 16.0}

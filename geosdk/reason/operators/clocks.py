@@ -5,12 +5,12 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from geosdk.knowledge.gazetteer import Thing
-from geosdk.reason.hop import Hop, one
+from geosdk.reason.answer.wording import called, day_and_month, listed
 from geosdk.reason.operators.climate import seat_of
 from geosdk.reason.operators.relations import look_up
-from geosdk.reason.values import HERE, MONTHS, DeadEndError, Numbers, Things, Truth, Words
+from geosdk.reason.program.step import Hop, one
+from geosdk.reason.program.values import HERE, MONTHS, DeadEndError, Numbers, Things, Truth, Words
 from geosdk.reason.vocabulary import RELATIONS
-from geosdk.reason.wording import called, day_and_month, listed
 
 HALF_YEAR = timedelta(days=182)
 

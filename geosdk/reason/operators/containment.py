@@ -5,18 +5,18 @@ from dataclasses import replace
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.terms import expand
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one, some, sure_levels
+from geosdk.reason.answer.wording import amount, called, names_of
 from geosdk.reason.operators import nearness
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, around, is_spot
-from geosdk.reason.values import HERE, DeadEndError, Things, Truth
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one, some, sure_levels
+from geosdk.reason.program.values import HERE, DeadEndError, Things, Truth
 from geosdk.reason.vocabulary import KINDS, Kind
-from geosdk.reason.wording import amount, called, names_of
 
 # A photo of a landmark can be taken from this far off.
 SIGHT_KM = 40.0
 # Below this, what the photo seems to show is no more than a look-alike.
-LEAST_RESEMBLANCE = 0.3
+MIN_RESEMBLANCE = 0.3
 IN_SIGHT_TRUST = 0.8
 UNBOUNDED_REACH_KM = 15.0
 # Being ten times better known is worth this much of the root of a reach.
@@ -146,7 +146,7 @@ def _shown(hop: Hop, kind: Kind) -> Things | None:
     if kind.link or kind.name == "street":
         return None
     for clue in setting.seen:
-        if clue.entity and clue.weight >= LEAST_RESEMBLANCE:
+        if clue.entity and clue.weight >= MIN_RESEMBLANCE:
             (thing,) = hop.things([clue.entity])
             is_far = (
                 setting.exact

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from geosdk.knowledge.coverage import WHOLE_WORLD
 from geosdk.knowledge.gazetteer import Thing
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one, some
+from geosdk.reason.answer.wording import called, names_of
 from geosdk.reason.operators import nearness
 from geosdk.reason.operators.containment import at, festivals_at
 from geosdk.reason.operators.holders import country_of, is_spot
 from geosdk.reason.operators.relations import OTHER_MEANING_MARGIN
-from geosdk.reason.values import EVERY, HERE, WORLD, DeadEndError, Things
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one, some
+from geosdk.reason.program.values import EVERY, HERE, WORLD, DeadEndError, Things
 from geosdk.reason.vocabulary import KINDS, Kind
-from geosdk.reason.wording import called, names_of
 
 # How many of the largest are sure to be held when a source has only the largest, by the size of the region.
 LEADERS = {"world": 10, "continent": 3, "world_region": 1, "country": 1}

@@ -2,16 +2,16 @@
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import expand
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one, sure_levels
-from geosdk.reason.values import HERE, Things
+from geosdk.reason.answer.wording import amount, called, listed, with_article
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one, sure_levels
+from geosdk.reason.program.values import HERE, Things
 from geosdk.reason.vocabulary import KINDS, RELATIONS
-from geosdk.reason.wording import amount, called, listed, with_article
 
 MAIN_RELATIONS = (
     "capital", "population", "area", "built", "height", "length", "depth", "elevation", "language", "currency", "mouth",
 )  # fmt: skip
-MOST_FACTS = 5
+MAX_FACTS = 5
 LONGEST_QUOTE = 400
 _ABSTRACTS = ("dbo:abstract", "rdfs:comment")
 _REGIONS = ("dbo:city", "dbo:state", "dbo:country")
@@ -27,7 +27,7 @@ def describe(hop: Hop, place: Things) -> Things:
     regions = [values[name][0] for name in _REGIONS if len(values[name]) == 1]
     where = ", ".join(dict.fromkeys(it.name or "" for it in hop.things(row.object for row in regions)))
     sentences = [f"{called(thing)} is {with_article(_class_label(thing))}{f' in {where}' if where else ''}"]
-    stated = [relation for relation in relations if values[relation.predicates[0]]][:MOST_FACTS]
+    stated = [relation for relation in relations if values[relation.predicates[0]]][:MAX_FACTS]
     for relation in stated:
         objects = [row.object for row in values[relation.predicates[0]]]
         if relation.range == "number":

@@ -8,13 +8,13 @@ import shapely
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, compass_point, distance_km, map_bearing
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one
+from geosdk.reason.answer.wording import amount, called, names_of
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, country_of, is_spot
 from geosdk.reason.operators.nearness import DISTANCE_SLACK, measure, shape_of
-from geosdk.reason.values import HERE, DeadEndError, Things, Truth, Words
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one
+from geosdk.reason.program.values import HERE, DeadEndError, Things, Truth, Words
 from geosdk.reason.vocabulary import KINDS
-from geosdk.reason.wording import amount, called, names_of
 
 BEARINGS = {"north": 0, "east": 90, "south": 180, "west": 270}
 SECTOR_DEGREES = 45

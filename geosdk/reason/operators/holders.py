@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.reverse import Surroundings, surroundings
-from geosdk.reason.hop import Hop
-from geosdk.reason.values import HERE
+from geosdk.reason.program.step import Hop
+from geosdk.reason.program.values import HERE
 from geosdk.reason.vocabulary import KINDS, Relation
 
 # How far a position can be from each kind of holder, and so how exactly it must be known.

@@ -4,11 +4,11 @@ import numpy as np
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import EARTH_RADIUS_KM
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one
+from geosdk.reason.answer.wording import called
 from geosdk.reason.operators.nearness import measure, shape_of
-from geosdk.reason.values import HERE, DeadEndError, Numbers, Things, Truth, Words
-from geosdk.reason.wording import called
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one
+from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Things, Truth, Words
 
 TROPIC_DEGREES = 23.436
 

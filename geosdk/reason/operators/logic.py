@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
-from geosdk.reason.hop import Hop, some
-from geosdk.reason.units import convert, convertible
-from geosdk.reason.values import DeadEndError, Numbers, Pair, Result, Things, Truth, Words
+from geosdk.reason.answer.wording import called, names_of, statement
+from geosdk.reason.linking.units import convert, convertible
+from geosdk.reason.program.step import Hop, some
+from geosdk.reason.program.values import DeadEndError, Numbers, Pair, Result, Things, Truth, Words
 from geosdk.reason.vocabulary import KINDS
-from geosdk.reason.wording import called, names_of, statement
 
 LIVE = "that needs live data, and I work offline"
 # Measured figures this close may be in the other order in another source.

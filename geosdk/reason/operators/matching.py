@@ -3,14 +3,14 @@
 import re
 
 from geosdk.knowledge.names import name_key
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, some
-from geosdk.reason.values import DeadEndError, Things
-from geosdk.reason.wording import called
+from geosdk.reason.answer.wording import called
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, some
+from geosdk.reason.program.values import DeadEndError, Things
 
 # MiniLM's cosine between a question and the look of the thing that it describes, and its lead over the next.
-LEAST_SIMILARITY = 0.3
-LEAST_LEAD = 0.08
+MIN_SIMILARITY = 0.3
+MIN_LEAD = 0.08
 # A word in common is worth this much cosine. Words are cut short, so that "dumplings" meets "dumpling".
 SHARED_WORD = 0.08
 STEM_LETTERS = 5
@@ -30,7 +30,7 @@ def matching(hop: Hop, things: Things) -> Things:
         for text, similarity in zip(texts, hop.setting.likeness(texts) if texts else [], strict=True)
     ]
     best, runner_up = [*sorted(scores, reverse=True), 0, 0][:2]
-    if best < LEAST_SIMILARITY + SHARED_WORD or best - runner_up < LEAST_LEAD:
+    if best < MIN_SIMILARITY + SHARED_WORD or best - runner_up < MIN_LEAD:
         raise DeadEndError("unsure", f"I cannot tell which of {things.name} you mean")
     thing = members[scores.index(best)]
     hop.keep([looks[thing.iri]])

@@ -10,13 +10,13 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import compass_point, distance_km, distances_km, map_bearing
 from geosdk.knowledge.reverse import town_radius_km
 from geosdk.knowledge.spatial import Nearby, gap, rough_gaps
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, one, some
+from geosdk.reason.answer.wording import amount, called, listed
 from geosdk.reason.operators.holders import TOWN_KM, country_of
 from geosdk.reason.operators.logic import in_unit
-from geosdk.reason.values import HERE, DeadEndError, Numbers, Things
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, one, some
+from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Things
 from geosdk.reason.vocabulary import Kind
-from geosdk.reason.wording import amount, called, listed
 
 # "Nearby" is this many times a class's reach: 500 m for a café, 80 km for a lake.
 NEARBY_REACHES = 10
@@ -26,7 +26,7 @@ IN_SIGHT_REACHES = 3
 # The nearest one that I know of may not be the nearest.
 UNCOVERED_TRUST = 0.75
 # A circle that crosses the edge of an extract is searched if this much of it is inside, and the answer says so.
-LEAST_MAPPED = 0.7
+MIN_MAPPED = 0.7
 # An answer about a distance holds while "here" moves by less than this share of it.
 DISTANCE_SLACK = 0.2
 FINALISTS = 5
@@ -131,7 +131,7 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
         raise DeadEndError("not_covered", f"I cannot search along the whole of {place.name}")
     claims = hop.knowledge.sources.covering(kind.full_iri, position)
     mapped = max((claim.share_of(position, radius_km) for claim in claims if claim.whole), default=0.0)
-    main = mapped >= LEAST_MAPPED
+    main = mapped >= MIN_MAPPED
     own = country_of(hop, origin) if kind.name == "country" else None
     found = [
         near for near in hop.knowledge.spatial.within(position, radius_km, kind.iri) if near.thing not in (origin, own)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import expand
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, Row, some
+from geosdk.reason.answer.wording import amount, called, listed, names_of, plural
 from geosdk.reason.operators.holders import holders
-from geosdk.reason.values import HERE, DeadEndError, Numbers, Result, Things, Truth, Words
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, Row, some
+from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Result, Things, Truth, Words
 from geosdk.reason.vocabulary import KINDS, RELATIONS, Relation
-from geosdk.reason.wording import amount, called, listed, names_of, plural
 
 # A meaning this much less prominent is still tried: the Mississippi as a river, but not Mexico as a town.
 OTHER_MEANING_MARGIN = 2.0

@@ -8,12 +8,12 @@ import shapely
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
-from geosdk.reason import queries
-from geosdk.reason.hop import Hop, Row, some
+from geosdk.reason.answer.wording import amount, called, listed, names_of, ordinal, plural, with_article
 from geosdk.reason.operators.logic import in_unit
-from geosdk.reason.values import DeadEndError, Numbers, Result, Things
+from geosdk.reason.program import queries
+from geosdk.reason.program.step import Hop, Row, some
+from geosdk.reason.program.values import DeadEndError, Numbers, Result, Things
 from geosdk.reason.vocabulary import KINDS, RELATIONS, Kind, Relation
-from geosdk.reason.wording import amount, called, listed, names_of, ordinal, plural, with_article
 
 RUNNERS_UP = 5
 # A border river counts for both banks.

@@ -6,8 +6,8 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.store import Store
 from geosdk.knowledge.terms import expand
+from geosdk.reason.answer.wording import plural
 from geosdk.reason.vocabulary import KINDS, RELATIONS, Kind, Relation
-from geosdk.reason.wording import plural
 
 # With no coverage stated, "the nearest" is answered only this close by.
 REACH_KM = 1.0

@@ -52,7 +52,7 @@ class Chains:
         thing = self._thing(iri)
         if thing.classes:
             itself = frozenset({f"<{thing.iri}>"})
-            countries = frozenset(f"<{it}>" for it in thing.countries)
+            countries = frozenset(f"<{country}>" for country in thing.countries)
             if thing.is_a(*COUNTRY_CLASSES):
                 return itself, _NONE, _NONE
             if thing.is_a("dbo:City"):
@@ -121,7 +121,7 @@ class _Outlines:
 
 
 def _holders(facts: Facts) -> list[str]:
-    return [it for link, values in facts.items() if link in _CONTAINMENT for it in values if it[0] == "<"]
+    return [value for link, values in facts.items() if link in _CONTAINMENT for value in values if value[0] == "<"]
 
 
 def _united(reached: list[Levels]) -> Levels:

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 import shapely
 
 from geosdk.knowledge.terms import SOURCE
-from geosdk.setup.compiler.loader import Held, facts_in
+from geosdk.setup.compiler.loader import HeldPhoto, facts_in
 from geosdk_snapshots.statements import (
     ALIAS,
     GEOMETRY,
@@ -52,7 +52,7 @@ class Verdict:
 
 
 def reconcile(
-    held: Held, twins: list[Facts], kind: str, model_written: Collection[str], shape_at: Callable[[str], Any]
+    held: HeldPhoto, twins: list[Facts], kind: str, model_written: Collection[str], shape_at: Callable[[str], Any]
 ) -> Verdict:
     """Merge the facts of an entity's twins, from a snapshot of this ``kind``, into those that are held."""
     verdict = Verdict(facts_in(held))
@@ -82,7 +82,7 @@ def without_mismeasured(facts: Facts, shape: Any) -> Facts:
     return {name: values for name, values in facts.items() if not (is_belied and name == predicate)}
 
 
-def adds_measure(facts: Facts, held: Held) -> bool:
+def adds_measure(facts: Facts, held: HeldPhoto) -> bool:
     return any(measure in facts and measure not in held for measure in (_LENGTH, _AREA))
 
 
@@ -117,6 +117,6 @@ def _keep_aside(verdict: Verdict, predicate: str, losers: list[str]) -> None:
     """A name or a drawing that lost is still true; another value stays only in its snapshot's file."""
     if predicate == LABEL:
         labels = set(map(lexical, verdict.facts[LABEL]))
-        verdict.add(ALIAS, [it for it in losers if lexical(it) not in labels])
+        verdict.add(ALIAS, [loser for loser in losers if lexical(loser) not in labels])
     elif predicate == GEOMETRY:
-        verdict.add(OTHER_GEOMETRY, [it for it in losers if it not in verdict.facts[GEOMETRY]])
+        verdict.add(OTHER_GEOMETRY, [loser for loser in losers if loser not in verdict.facts[GEOMETRY]])

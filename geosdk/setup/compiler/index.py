@@ -120,7 +120,7 @@ class Index(Gazetteer):
 
 
 def iris_in(terms: Sequence[str]) -> list[str]:
-    return sorted([it[1:-1] for it in terms if it[0] == "<"]) if terms else []
+    return sorted([term[1:-1] for term in terms if term[0] == "<"]) if terms else []
 
 
 def shape_of(facts: Facts, drawings: Sequence[str]) -> Any:
@@ -128,9 +128,9 @@ def shape_of(facts: Facts, drawings: Sequence[str]) -> Any:
     position = position_in(facts)
     if not drawings:
         return position
-    read = [read_wkt(lexical(it)) for it in drawings if not (position and it.startswith('"POINT'))]
+    read = [read_wkt(lexical(drawing)) for drawing in drawings if not (position and drawing.startswith('"POINT'))]
     shapes = [it for it in read if not it.is_empty]
-    if drawn := [it for it in shapes if not isinstance(it, shapely.Point)]:
+    if drawn := [shape for shape in shapes if not isinstance(shape, shapely.Point)]:
         return drawn[0] if len(drawn) == 1 else shapely.union_all(drawn)
     return position or ((shapes[0].y, shapes[0].x) if shapes else None)
 

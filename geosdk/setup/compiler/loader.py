@@ -14,10 +14,10 @@ from geosdk_snapshots.statements import Facts
 # cost more time, as the store compacts its files after every few.
 BATCH_BYTES = 96_000_000
 # A look-up reads one file of each batch, so past this many they are merged, which rewrites the store.
-MOST_BATCHES = 16
+MAX_BATCHES = 16
 _FILES_A_BATCH = 7
 
-Held = dict[str, list[ox.Quad]]
+HeldPhoto = dict[str, list[ox.Quad]]
 
 
 class Loader:
@@ -39,9 +39,9 @@ class Loader:
         self.send()
         self._wait()
 
-    def held(self, subject: str) -> Held:
+    def held(self, subject: str) -> HeldPhoto:
         """What the store says of a subject, by predicate, as of the last flush."""
-        held: Held = {}
+        held: HeldPhoto = {}
         for quad in self.store.quads_for_pattern(ox.NamedNode(subject[1:-1]), None, None):
             held.setdefault(str(quad.predicate), []).append(quad)
         return held
@@ -49,7 +49,7 @@ class Loader:
     def finish(self) -> None:
         self.flush()
         self.store.flush()
-        if len(list(self._folder.glob("*.sst"))) > MOST_BATCHES * _FILES_A_BATCH:
+        if len(list(self._folder.glob("*.sst"))) > MAX_BATCHES * _FILES_A_BATCH:
             self.store.optimize()
 
     def close(self) -> None:
@@ -71,5 +71,5 @@ class Loader:
             loading.result()
 
 
-def facts_in(held: Held) -> Facts:
+def facts_in(held: HeldPhoto) -> Facts:
     return {predicate: [str(quad.object) for quad in quads] for predicate, quads in held.items()}

@@ -126,7 +126,7 @@ class Merge:
         implied = chains.implied(facts) if self._kind == "dbpedia" and not (is_held or is_former) else {}
         for predicate, values in facts.items() if self._renamed else ():
             if predicate != SAME_AS and not self._renamed.isdisjoint(values):
-                facts[predicate] = list(dict.fromkeys(self._twins.get(it, it) for it in values))
+                facts[predicate] = list(dict.fromkeys(self._twins.get(value, value) for value in values))
         of_world = bool(known and admission.speaks_for(known.classes))
         if self._kind == "dbpedia" and is_held and (is_former or of_world):
             # An article may date the end of an earlier state of the same name.
@@ -180,7 +180,7 @@ class Merge:
 
     def _note_drawing(self, subject: str, facts: Facts) -> None:
         if WKT in facts:
-            self._scratch.executemany("INSERT INTO drawing VALUES (?, ?)", [(subject, it) for it in facts[WKT]])
+            self._scratch.executemany("INSERT INTO drawing VALUES (?, ?)", [(subject, fact) for fact in facts[WKT]])
 
     def _drawings(self, facts: Facts) -> list[str]:
         found = list(facts.get(WKT, ()))

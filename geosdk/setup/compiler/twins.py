@@ -88,7 +88,7 @@ class Twins:
             self._scratch.execute("INSERT INTO subject VALUES (?)", [subject])
         if links and self._kind != "osm":
             # Several of DBpedia's articles often link to one map object, but never to one Wikidata item.
-            trusted = [it for it in links if self._kind == "rdf" or it.startswith(WIKIDATA) or "dbpedia" in it]
+            trusted = [link for link in links if self._kind == "rdf" or link.startswith(WIKIDATA) or "dbpedia" in link]
             if trusted:
                 rows = [(f"<{it}>", subject) for it in trusted]
                 self._scratch.executemany("INSERT OR IGNORE INTO link VALUES (?, ?)", rows)
@@ -197,7 +197,7 @@ class Twins:
         else:
             countries = self._countries(new)
             # A thing with a title of its own would have been met under that.
-            yield from (it for it in things if not it.iri.startswith(DBR) and countries & set(it.countries))
+            yield from (thing for thing in things if not thing.iri.startswith(DBR) and countries & set(thing.countries))
 
     def _countries(self, new: _Newcomer) -> set[str]:
         things = filter(None, map(self._known, iris_in(new.facts.get(COUNTRY, ()))))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from geosdk.errors import PhotoError
-from geosdk.locate.encoder import ImageEncoder, checked_graph
+from geosdk.locate.scene.encoder import ImageEncoder, checked_graph
 from geosdk.photos.decode import read_photo
 from geosdk.photos.sources import open_bytes
 from geosdk.setup.indexing.listing import Offer

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from geosdk._csv import Row, read_table, to_path
 from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coordinates import position_in_cells, to_position
@@ -15,7 +16,6 @@ from geosdk.knowledge.terms import expand
 from geosdk.photos.sources import PHOTO_SUFFIXES
 from geosdk.setup.indexing.report import Skipped
 from geosdk.storage.indexes import Entry
-from geosdk.tables import Row, read_table, to_path
 
 HEADINGS = {
     "file": ("file", "photo", "image", "path", "source file", "file name", "file path", "image path", "photo path"),

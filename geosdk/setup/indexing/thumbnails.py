@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from geosdk._extras import require
 from geosdk.errors import DownloadError, InputError
-from geosdk.extras import require
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.setup import snapshots

@@ -50,13 +50,13 @@ def position_of(facts: Facts) -> Position | None:
     if not any(pairs):
         # Separate latitudes and longitudes come unpaired: every pairing must be the same spot.
         pairs = [[lat, lon] for lat in numbers(facts.get(LAT, ())) for lon in numbers(facts.get(LON, ()))]
-    found = [Position(*it) for it in pairs if any(it) and abs(it[0]) <= 90 and abs(it[1]) <= 180]
+    found = [Position(*pair) for pair in pairs if any(pair) and abs(pair[0]) <= 90 and abs(pair[1]) <= 180]
     return found[0] if found and all(distance_km(found[0], it) <= SAME_SPOT_KM for it in found[1:]) else None
 
 
 def label_of(iri: str, facts: Facts) -> str | None:
     labels: list[str] = [it for it in (*facts.get(LABEL, ()), *facts.get(PREFERRED, ())) if it.startswith('"')]
-    if english := next((it for it in labels if it.endswith(('"@en', '"'))), None):
+    if english := next((label for label in labels if label.endswith(('"@en', '"'))), None):
         return english
     title = ontology.title_of(iri)
     return text(title) if title else min(labels, default=None)
@@ -86,7 +86,7 @@ def tidied(iri: str, facts: Facts) -> tuple[Facts, int]:
                 is_count = predicate == _POPULATION
                 kept[predicate] = [typed(round(figure), "xsd:integer") if is_count else typed(figure, "xsd:double")]
     if abstracts := facts.get(ABSTRACT) or facts.get(COMMENT):
-        kept[ABSTRACT] = [next((it for it in abstracts if it.endswith('"@en')), abstracts[0])]
+        kept[ABSTRACT] = [next((abstract for abstract in abstracts if abstract.endswith('"@en')), abstracts[0])]
     return kept | _built(facts) | _names(iri, facts), dropped
 
 
@@ -105,7 +105,7 @@ def _names(iri: str, facts: Facts) -> Facts:
 def _built(facts: Facts) -> Facts:
     for predicate in ontology.BUILT:
         if predicate in facts:
-            years = {re.match(r"(\d{4})(-\d\d-\d\d.*)?$", lexical(it)) for it in facts[predicate]}
+            years = {re.match(r"(\d{4})(-\d\d-\d\d.*)?$", lexical(fact)) for fact in facts[predicate]}
             # The extractor pads any number that it finds, such as the 12 of "12th century", to a year.
             if len(years) == 1 and (year := years.pop()) and 100 < int(year[1]) < 2100:
                 return {term("gs:yearBuilt"): [typed(int(year[1]), "xsd:integer")]}

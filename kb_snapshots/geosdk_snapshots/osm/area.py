@@ -20,7 +20,7 @@ KM_PER_DEGREE = 111.2
 SMALL_DEGREES = 0.002
 # Evidence is thinned to one point a cell, of about 50 m.
 CELL_DEGREES = 0.0005
-MOST_POINTS = 200_000
+MAX_POINTS = 200_000
 # Ground between features this close together is taken to be held.
 WIDEST_GAP_KM = 0.4
 # An enclosed gap up to this size is a park or a lake; a larger one may be an enclave that was left out.
@@ -59,7 +59,7 @@ class Evidence:
         if inside.sum() > 0.9 * len(points):
             # The extract is of these areas; the rest is the margin that was left around them.
             return outlines.buffer(2 * SLACK_DEGREES, quad_segs=1).simplify(SLACK_DEGREES)
-        filled = _filled(points[:: len(points) // MOST_POINTS + 1])
+        filled = _filled(points[:: len(points) // MAX_POINTS + 1])
         return shapely.union(filled, outlines.buffer(SLACK_DEGREES, quad_segs=1)).simplify(SLACK_DEGREES / 2)
 
 
@@ -83,7 +83,7 @@ def _held(outlines: Sequence[Any], box: Any, points: Any) -> Any:
         return shapely.Polygon()
     reach = shapely.envelope(shapely.multipoints(points)) if box is None else box
     tree = shapely.STRtree(shapely.points(points))
-    within = [it for it in outlines if it.intersection(reach).area >= 0.98 * it.area]
+    within = [outline for outline in outlines if outline.intersection(reach).area >= 0.98 * outline.area]
     return shapely.union_all([shapely.Polygon(), *(it for it in within if _is_peopled(it, tree))])
 
 
@@ -119,8 +119,10 @@ def _filled(points: Any) -> Any:
     return shapely.union_all(
         [shapely.Polygon()]
         + [
-            shapely.Polygon(it.exterior, [ring for ring in it.interiors if shapely.Polygon(ring).area > largest_hole])
-            for it in patches
-            if not it.buffer(-SMALL_DEGREES / 2).is_empty
+            shapely.Polygon(
+                patch.exterior, [ring for ring in patch.interiors if shapely.Polygon(ring).area > largest_hole]
+            )
+            for patch in patches
+            if not patch.buffer(-SMALL_DEGREES / 2).is_empty
         ]
     )

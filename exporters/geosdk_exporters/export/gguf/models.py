@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosdk.errors import InputError, ModelError
-from geosdk.locate.exhibit import shown
-from geosdk.locate.opinion import VOTE_FILE
+from geosdk.locate.evidence import VOTE_FILE
+from geosdk.locate.vlm import shown
 from geosdk.photos.decode import read_photo
 from geosdk.reason.language.prompting import chat_for
 from geosdk.setup.bundle import Bundle

@@ -16,9 +16,9 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position, unit_vectors
 from geosdk.knowledge.reverse import place_of, surroundings
 from geosdk.locate.belief import Belief, closeness
-from geosdk.locate.opinion import Opinion, Vote
-from geosdk.locate.pixels import PixelLocator
-from geosdk.locate.plans import ABLATION, Stopwatch
+from geosdk.locate.effort import ABLATION, Stopwatch
+from geosdk.locate.evidence import VlmPrediction, Vote
+from geosdk.locate.pipeline import Pipeline
 from geosdk.locate.views import cut_views, read_views
 from geosdk.locate.vlm import Vlm
 from geosdk.setup.bundle import Bundle
@@ -41,7 +41,7 @@ class VoteSample:
 
     belief: Belief
     prior: Belief
-    opinion: Opinion
+    opinion: VlmPrediction
     position: Position
     country: str
 
@@ -84,7 +84,7 @@ def _trials(
     _check_enough(photos[:limit])
     trials = []
     with closing(bundle.open()) as opened, closing(KnowledgeBase(opened.part("knowledge"))) as knowledge:
-        cascade, vlm = PixelLocator(opened, knowledge, compute).cascade, Vlm(lambda: model, Vote(), knowledge)
+        cascade, vlm = Pipeline.load(opened, knowledge, compute), Vlm(lambda: model, Vote(), knowledge)
         for path, position in tqdm(photos[:limit], "Measuring its vote", unit=" photos", disable=None):
             try:
                 judged = cascade.run(cut_views(read_views(path)), ABLATION["+detector"], Stopwatch())
@@ -93,7 +93,7 @@ def _trials(
             if judged.shows_place and (opinion := vlm.opinion(judged.seen)):
                 country = place_of(knowledge, surroundings(knowledge, position)).country_code or ""
                 trials.append(
-                    VoteSample(judged.weighed.unpinned, judged.weighed.sighting.prior, opinion, position, country)
+                    VoteSample(judged.weighed.unpinned, judged.weighed.scene_scores.prior, opinion, position, country)
                 )
     _check_enough(trials)
     return trials

@@ -1,0 +1,98 @@
+"""The stages behind a ``GeoReasoner``, each loaded on first need, and how a photo reaches a question."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from geosdk._photo_cache import HeldPhoto, ResultCache
+from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.coordinates import to_position
+from geosdk.knowledge.geodesy import Position
+from geosdk.locate.effort import Stages
+from geosdk.locate.locator import Locator, read_views
+from geosdk.reason.context import Ablation, Context, check_question, to_moment
+from geosdk.results import Answer, Location, VisualClue
+from geosdk.storage.reader import OpenBundle
+from geosdk_runtime.once import Once
+from geosdk_runtime.onnx.session import Compute
+
+if TYPE_CHECKING:
+    from rdflib import Graph
+
+    from geosdk.knowledge.sparql import Endpoint
+    from geosdk.reason.asker import Asker
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of one ``ask``, as the caller gave them."""
+
+    question: Any
+    photo: HeldPhoto | Location | None
+    at: Any
+    when: Any
+    allow_llm_answers: Any
+
+
+class Engine:
+    def __init__(
+        self, bundle: OpenBundle, compute: Compute, effort: str | Stages, without: frozenset[Ablation]
+    ) -> None:
+        self.bundle, self.effort, self._without = bundle, effort, without
+        self.knowledge = knowledge = Once(lambda: KnowledgeBase(bundle.part("knowledge")))
+        self.locator = Once(lambda: Locator(bundle, knowledge(), compute))
+        self.asker = Once(lambda: _load_asker(bundle, knowledge(), compute))
+        self.endpoint = endpoint = Once(lambda: _load_endpoint(bundle))
+        self.graph = Once(lambda: _load_graph(knowledge(), endpoint()))
+
+    def answer(self, request: Request, cache: ResultCache) -> Answer:
+        question, moment = check_question(request.question), to_moment(request.when)
+        position = None if request.at is None else to_position(request.at)
+        location = self.where(request, cache)
+        look = partial(self._subjects, request.photo, location, position, cache)
+        context = Context(location, moment, look, self._without, request.allow_llm_answers is True)
+        return self.asker().ask(question, context)
+
+    def where(self, request: Request, cache: ResultCache) -> Location | None:
+        """What "here" means: the position given, else the photo's."""
+        photo, at = request.photo, None if request.at is None else to_position(request.at)
+        if not isinstance(photo, HeldPhoto):
+            return self.locator().given(at) if at else photo
+        if not at:
+            return cache.recall(photo.key, partial(self.locator().locate, photo.views, effort=self.effort))
+        # The position does not excuse a photo that cannot be read.
+        cache.recall((photo.key, "read"), lambda: len(read_views(photo.views)))
+        return self.locator().given(at)
+
+    def close(self) -> None:
+        for stage in (self.knowledge.made(), self.endpoint.made()):
+            if stage:
+                stage.close()
+        self.bundle.close()
+
+    def _subjects(
+        self, photo: HeldPhoto | Location | None, location: Location | None, at: Position | None, cache: ResultCache
+    ) -> list[VisualClue]:
+        if not isinstance(photo, HeldPhoto):
+            return self.locator().subjects(photo) if photo else []
+        if location and location.source == "pixels":
+            return self.locator().subjects(location)
+        return cache.recall((photo.key, at, "subjects"), partial(self.locator().subjects, photo.views, at=at))
+
+
+def _load_asker(bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> "Asker":
+    from geosdk.reason.asker import Asker
+
+    return Asker(bundle, knowledge, compute)
+
+
+def _load_endpoint(bundle: OpenBundle) -> "Endpoint":
+    from geosdk.knowledge.sparql import Endpoint
+
+    return Endpoint(bundle.part("knowledge"))
+
+
+def _load_graph(knowledge: KnowledgeBase, endpoint: "Endpoint") -> "Graph":
+    from geosdk.knowledge.rdflib_graph import ReadOnlyGraph
+
+    return ReadOnlyGraph(knowledge.store.oxigraph, endpoint)

@@ -1,0 +1,1 @@
+"""The clues stage: telling details of the photo, and which of them a result cites."""

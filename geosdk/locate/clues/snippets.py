@@ -1,0 +1,59 @@
+"""The clue vocabulary and GeoKnowledge, as text embeddings: a crop is named by one and retrieves from the other."""
+
+import csv
+from dataclasses import astuple, dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosdk.locate.scene.prototypes import load_vectors, save_vectors
+
+LOOKS_FILE = "looks.csv"
+LOOK_VECTORS_FILE = "looks.safetensors"
+RETRIEVED = 3
+
+
+@dataclass(frozen=True)
+class Look:
+    """A word of the vocabulary; or, with a ``snippet`` and its ``countries``, a piece of knowledge."""
+
+    kind: str
+    label: str
+    snippet: str = ""
+    countries: str = ""
+
+
+@dataclass(frozen=True)
+class GeoKnowledge:
+    looks: list[Look]
+    vectors: NDArray[np.float32]
+
+    def name(self, crop: NDArray[np.float32]) -> Look:
+        words = np.flatnonzero(~self._has_snippet)
+        return self.looks[int(words[np.argmax(self.vectors[words] @ crop)])]
+
+    def retrieve(self, query: NDArray[np.float32]) -> list[tuple[Look, float]]:
+        """The best snippets with their cosines (SightSense, equation 7).
+
+        ``query`` is a crop less the average photo, or the same few snippets would match everything.
+        """
+        cosines = np.where(self._has_snippet, self.vectors @ query / np.linalg.norm(query), -1)
+        return [(self.looks[row], float(cosines[row])) for row in np.argsort(-cosines, kind="stable")[:RETRIEVED]]
+
+    @cached_property
+    def _has_snippet(self) -> NDArray[np.bool_]:
+        return np.array([bool(look.snippet) for look in self.looks])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with (folder / LOOKS_FILE).open(encoding="utf-8", newline="") as file:
+            return cls([Look(**row) for row in csv.DictReader(file)], load_vectors(folder / LOOK_VECTORS_FILE))
+
+    def save(self, folder: Path) -> None:
+        with (folder / LOOKS_FILE).open("w", encoding="utf-8", newline="") as file:
+            header = [field.name for field in fields(Look)]
+            csv.writer(file, lineterminator="\n").writerows([header, *map(astuple, self.looks)])
+        save_vectors(self.vectors, folder / LOOK_VECTORS_FILE)

@@ -1,0 +1,1 @@
+"""The scene stage: the image encoder, and what its vector is compared with."""

@@ -1,0 +1,85 @@
+"""Names, lists and numbers as they stand in a sentence."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.terms import shorten
+from geosdk.reason.program.values import MONTHS, Numbers, Result
+from geosdk.reason.vocabulary import KINDS
+
+LONGEST_LIST = 20
+_WITH_ARTICLE = ("dbo:River", "dbo:Sea", "dbo:MountainRange", "dbo:Desert", "dbo:Currency")
+_PLURAL_OR_COMMON = re.compile(r"^United |Republic|Islands$|^(Netherlands|Philippines|Bahamas|Gambia|Maldives)$")
+_REGION_WITH_ARTICLE = re.compile(
+    r"(s|Union|Peninsula|subcontinent|Maghreb|Caribbean|Northwest|Middle East)$|^Horn of |^(West|East) Coast"
+)
+
+
+def called(thing: Thing) -> str:
+    """A thing's name with the article that English gives it."""
+    if thing.name is None:
+        kind = next((kind for kind in KINDS.values() if kind.holds(thing)), None)
+        return f"an unnamed {kind.label}" if kind else shorten(thing.iri).rpartition(":")[2].replace("_", " ")
+    needs_article = (
+        thing.is_a(*_WITH_ARTICLE)
+        or (KINDS["country"].holds(thing) and _PLURAL_OR_COMMON.search(thing.name))
+        or (thing.is_a("gs:WorldRegion") and _REGION_WITH_ARTICLE.search(thing.name))
+    )
+    return f"the {thing.name}" if needs_article and not thing.name.startswith("The ") else thing.name
+
+
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
+    names = list(items)
+    if len(names) > LONGEST_LIST:
+        names = [*names[: LONGEST_LIST // 2], f"{len(names) - LONGEST_LIST // 2:,} more"]
+    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def names_of(things: Iterable[Thing]) -> str:
+    return listed(map(called, things))
+
+
+def plural(label: str) -> str:
+    return label[:-1] + "ies" if re.search(r"[^aeiou]y$", label) else label + ("es" if label.endswith("sh") else "s")
+
+
+def with_article(label: str) -> str:
+    return f"{'an' if label[:1].lower() in 'aeio' else 'a'} {label}"
+
+
+def ordinal(number: int) -> str:
+    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def day_and_month(day: date) -> str:
+    return f"{day.day} {MONTHS[day.month - 1]}"
+
+
+def rounded(number: float) -> float:
+    """No more digits than the sources can stand behind."""
+    number = round(number, 0 if abs(number) >= 100 else 2 if abs(number) >= 1 else 3)
+    return int(number) if number == int(number) else number
+
+
+def amount(number: float, unit: str | None) -> str:
+    if unit == "year":
+        return f"{-number:.0f} BC" if number < 0 else f"{number:.0f}"
+    if unit == "km" and 0 < number < 1:
+        return f"{number * 1000:.0f} m"
+    shown = f"{rounded(round(number, 1) if 1 <= abs(number) < 100 and unit not in ('hours', '°') else number):,}"
+    if unit in ("hours", "years", "miles") and shown == "1":
+        unit = unit[:-1]
+    return shown + ("" if unit is None else unit if unit == "°" else f" {unit}")
+
+
+def statement(result: Result) -> str:
+    """What a result says, with its numbers filled in."""
+    if not isinstance(result, Numbers):
+        return result.says
+    return re.sub(r"\{(\d+)\}", lambda slot: amount(result.numbers[int(slot[1])], result.unit), result.says)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", '."')) else ".") if text else ""

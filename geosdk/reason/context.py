@@ -1,0 +1,58 @@
+"""What a question is asked in: a place, a moment and perhaps a photo."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time
+from typing import Literal, cast, get_args
+
+from geosdk.errors import InputError
+from geosdk.results import Location, VisualClue
+
+# What can be switched off to measure its worth, after GeoVQA's table 3.
+Ablation = Literal["pruning", "correctness", "tree", "iteration", "model-written", "splitting", "passages", "wording"]
+# Ten times the length of a chatty question.
+LONGEST_QUESTION = 2000
+
+
+@dataclass(frozen=True)
+class Context:
+    """``look`` gives the landmarks, dishes and festivals in the photo, and is called only if they are asked about."""
+
+    location: Location | None
+    moment: datetime
+    look: Callable[[], list[VisualClue]] = list
+    without: frozenset[Ablation] = frozenset()
+    allow_llm_answers: bool = False
+
+
+def check_question(question: str) -> str:
+    if not isinstance(question, str) or not question.strip():
+        raise InputError('The question is empty or not text; ask something like "What is the capital of Peru?"')
+    if len(question) > LONGEST_QUESTION:
+        raise InputError(f"The question has {len(question):,} characters; shorten it to {LONGEST_QUESTION:,}.")
+    return " ".join(question.encode(errors="replace").decode().split())
+
+
+def to_ablations(names: Iterable[str]) -> frozenset[Ablation]:
+    wanted = frozenset(names)
+    if unknown := wanted - set(get_args(Ablation)):
+        raise InputError(f"Nothing is called {min(unknown)!r}; switch off any of {', '.join(get_args(Ablation))}.")
+    return cast(frozenset[Ablation], wanted)
+
+
+def to_moment(when: datetime | date | str | None) -> datetime:
+    """A moment with a zone. One without is taken as UTC, and a bare date as its noon."""
+    if when is None:
+        return datetime.now(UTC)
+    if isinstance(when, str):
+        try:
+            when = date.fromisoformat(when) if len(when) <= len("2027-07-14") else datetime.fromisoformat(when)
+        except ValueError:
+            raise InputError(f"{when!r} is not a date; write it as 2027-07-14 or 2027-07-14T09:30+02:00.") from None
+    if isinstance(when, date) and not MINYEAR < when.year < MAXYEAR - 1:  # "next July" must still be a date
+        raise InputError(f"when={when} is too far from now; give a year from {MINYEAR + 1} to {MAXYEAR - 2}.")
+    if isinstance(when, datetime):
+        return when if when.tzinfo else when.replace(tzinfo=UTC)
+    if isinstance(when, date):
+        return datetime.combine(when, time(12), UTC)
+    raise InputError(f"when={when!r} is not a date; give a date, a datetime or ISO 8601 text.")

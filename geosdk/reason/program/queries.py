@@ -1,0 +1,69 @@
+"""The SPARQL templates (GeoVQA, figure 8). Each gives rows of subject, predicate, object and source.
+
+Only IRIs from the snapshots and numbers are put into a query, never the words of a question.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.terms import PREFIXES, expand, shorten
+from geosdk.reason.program.values import Things
+
+DISTANCE = "gs:distanceInMetres"
+# A larger set is bound by its pattern, and shows only this many of its facts.
+LONGEST_SET = 60
+_FACT = "GRAPH ?source { ?subject ?predicate ?object }"
+
+
+def term(iri: str) -> str:
+    short = shorten(expand(iri))
+    return short if re.fullmatch(r"[a-z]+:[A-Za-z]\w*", short, re.ASCII) else f"<{expand(iri)}>"
+
+
+def one_of(variable: str, iris: Iterable[str]) -> str:
+    return f"VALUES ?{variable} {{ {' '.join(map(term, iris))} }}"
+
+
+def members(things: Things) -> str:
+    """Bind a set to ``?subject``."""
+    if things.pattern and len(things.members) > LONGEST_SET:
+        return f"{{ SELECT DISTINCT ?subject WHERE {{ {things.pattern} }} }}"
+    return one_of("subject", (thing.iri for thing in things.meant))
+
+
+def select(*lines: str, order: str = "?subject ?predicate ?object", limit: int | None = None) -> str:
+    body = "\n".join(f"  {line}" for line in lines if line)
+    query = f"SELECT DISTINCT ?subject ?predicate ?object ?source WHERE {{\n{body}\n}} ORDER BY {order} ?source"
+    query += f" LIMIT {limit}" if limit else ""
+    used = [f"PREFIX {name}: <{iri}>\n" for name, iri in PREFIXES.items() if re.search(rf"[ (^]{name}:", query)]
+    return "".join(used) + query
+
+
+def facts(subjects: str, predicates: Sequence[str], condition: str = "", *, limit: int | None = None) -> str:
+    """The values of some subjects' properties, perhaps only those that meet a condition."""
+    return select(stated(subjects, predicates), condition, limit=limit)
+
+
+def stated(subjects: str, predicates: Sequence[str]) -> str:
+    """The pattern of ``facts``. LATERAL makes the store look each subject up instead of scanning a predicate."""
+    return f"{subjects} {one_of('predicate', predicates)}\n  LATERAL {{ {_FACT} }}"
+
+
+def ranked(subjects: str, predicates: Sequence[str], *, descending: bool, limit: int) -> str:
+    order = f"{'DESC' if descending else 'ASC'}(?object) ?subject"
+    return select(stated(subjects, predicates), "FILTER(isNumeric(?object))", order=order, limit=limit)
+
+
+def distances(things: Iterable[Thing], origin: Thing | Position) -> str:
+    """Metres from ``origin`` to each of the things, which the spatial index has picked out."""
+    start = f'"{origin.wkt}"^^geo:wktLiteral' if isinstance(origin, Position) else term(origin.iri)
+    rows = " ".join(f"({term(thing.iri)} {'geo:hasGeometry' if thing.has_shape else 'wgs:lat'})" for thing in things)
+    return select(
+        f"VALUES (?subject ?located) {{ {rows} }}",
+        "LATERAL { GRAPH ?source { ?subject ?located ?where } }",
+        f"BIND({DISTANCE} AS ?predicate)",
+        f"BIND(geof:distance(?subject, {start}, uom:metre) AS ?object)",
+        order="?object ?subject",
+    )
