@@ -74,7 +74,7 @@ def _value(symbol: Symbol, earlier: Sequence[Link], mentions: Sequence[Mention],
         case Sort.NUMBER, "zero":
             return Numbers((0,), name="zero")
         case Sort.MONTH, "now":
-            return Period((setting.moment.month,), name=MONTHS[setting.moment.month - 1])
+            return Period((setting.moment.month,), is_now=True, name=MONTHS[setting.moment.month - 1])
         case Sort.MONTH, "all_year":
             return Period(tuple(range(1, 13)), name="the year")
     return symbol.name

@@ -35,6 +35,7 @@ class Setting:
     guessed: Place | None = None
     look: Callable[[], list[VisualClue]] = list
     clock_moment: datetime | None = None
+    excluded: frozenset[str] = frozenset()  # what was already offered, when the question is "another one"
     question: str = ""
     likeness: Callable[[Sequence[str]], Sequence[float]] = lambda texts: [0.0] * len(texts)
     fetched: dict[str, list[Row]] = field(default_factory=dict)

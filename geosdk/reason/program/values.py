@@ -1,7 +1,9 @@
 """What steps take and give."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
 from enum import IntFlag, auto
 
 from geosdk.knowledge.gazetteer import Thing
@@ -16,6 +18,11 @@ MONTHS = (
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+EARLIEST_PLAIN_HOUR = 7
+# "At 9", asked at ten past, is not tomorrow.
+JUST_PAST = timedelta(minutes=30)
+LEAP_YEARS_APART = 8
 
 
 class Sort(IntFlag):
@@ -136,11 +143,58 @@ class Truth(Result):
 
 @dataclass(frozen=True)
 class Period(Result):
-    """Months by number, as they fall north of the equator; a season falls six months later south of it."""
+    """A time as a question gives it: months, a date, a weekday, a day counted from today, a clock time or a delay.
+
+    Months are by number, as they fall north of the equator; a season falls six months later south of it. Monday is
+    weekday 0. A vague hour has no "am" or "pm".
+    """
 
     months: tuple[int, ...]
     is_season: bool = False
     day: int | None = None
+    year: int | None = None
+    weekday: int | None = None
+    days_ahead: int | None = None
+    clock: time | None = None
+    is_vague_hour: bool = False
+    delay: timedelta | None = None
+    is_now: bool = False
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether a time of day is meant, and not a whole day."""
+        return self.is_now or self.clock is not None or self.delay is not None
+
+    @property
+    def names_day(self) -> bool:
+        return self.day is not None or self.weekday is not None or self.days_ahead is not None
+
+    def moment(self, now: datetime) -> datetime | None:
+        """The next such time in ``now``'s zone, at ``now``'s time of day if it names none. A bare month has none."""
+        if self.is_now or self.delay is not None:
+            return (now.astimezone(UTC) + (self.delay or timedelta())).astimezone(now.tzinfo)
+        if not (self.names_day or self.clock):
+            return None
+        day = self._date(now.date())
+        if self.clock is None:
+            return datetime.combine(day, now.timetz())
+        start = datetime.combine(day, self.clock, now.tzinfo)
+        if self.names_day:
+            # Nobody who says "Sunday at 3" means the night, and a day's midnight is at its end.
+            is_afternoon = self.is_vague_hour and self.clock.hour < EARLIEST_PLAIN_HOUR
+            return start + timedelta(hours=12 * is_afternoon + 24 * (self.clock == time(0)))
+        step = timedelta(hours=12 if self.is_vague_hour else 24)
+        return next(start + step * turn for turn in range(-1, 3) if start + step * turn >= now - JUST_PAST)
+
+    def _date(self, today: date) -> date:
+        if self.day is None:
+            first = today + timedelta(self.days_ahead or 0)
+            return first if self.weekday is None else first + timedelta((self.weekday - first.weekday()) % 7)
+        for year in [self.year] if self.year else range(today.year, today.year + LEAP_YEARS_APART + 1):
+            with suppress(ValueError):
+                if (found := date(year, self.months[0], self.day)) >= today or self.year:
+                    return found
+        raise DeadEndError("not_understood", f"there is no {self.name}")
 
     def months_at(self, lat: float) -> tuple[int, ...]:
         return tuple((month + 5) % 12 + 1 for month in self.months) if self.is_season and lat < 0 else self.months
