@@ -45,8 +45,11 @@ _QUALIFYING = ("", ",", "(", "in", "in the")
 
 @dataclass(frozen=True)
 class Whereabouts:
+    """``earlier`` is the place that the conversation is about."""
+
     position: Position | None = None
     country: str | None = None
+    earlier: Thing | None = None
 
 
 class Linker:

@@ -1,29 +1,17 @@
 """The spans of a question that a step can point at, and the numbers and months among them."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from geosdk.reason.linking.units import UNITS, unit_at
+from geosdk.reason.linking.numbers import stated_numbers
+from geosdk.reason.linking.units import UNITS
 from geosdk.reason.program.values import MONTHS, SEASONS, Numbers, Period, Sort
 
 # The policy finds each mention by this mark, so the question's own are removed.
 MARK = "@"
-_SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-_TENS = {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "eighty": 80}
-_WORDS = {word: float(number) for number, word in enumerate(_SMALL)} | _TENS | {"a": 1, "an": 1, "half a": 0.5}
-_MAGNITUDES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
-_PLACES = ["second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
-_ORDINALS = {word: place for place, word in enumerate(_PLACES, 2)}
-_NUMBER = re.compile(
-    rf"(?<![\w.])(?P<minus>-|minus )?(?:(?P<digits>\d{{1,3}}(?:[, ]\d{{3}})+(?!\d)|\d+(?:[.,]\d+)?)"
-    rf"|(?P<word>{'|'.join(_WORDS)})\b)(?P<magnitudes>(?: ?(?:{'|'.join(_MAGNITUDES)})\b)*)(?P<bc> ?bce?\b)?",
-    re.I,
-)
-_BARE_MILLION = re.compile(r"\bmillion(?=[- ]?(?:plus|\+|people|inhabitant|strong))", re.I)
-_ORDINAL = re.compile(rf"\b(?:(\d{{1,3}})(?:st|nd|rd|th)|({'|'.join(_ORDINALS)}))\b", re.I)
+_UNIT_MASKS = {"km": "distance", "miles": "distance", "hours": "hours"}
 _MONTH_NAMES = {name.lower(): name for name in MONTHS} | {name[:3].lower(): name for name in MONTHS}
 _PERIOD = re.compile(rf"\b({'|'.join([*_MONTH_NAMES, 'sept', *SEASONS, 'fall'])})(?:time)?\b", re.I)
 _DAY = r"\b([12]\d|[1-9]|3[01])(?:st|nd|rd|th)?\b"
@@ -36,13 +24,18 @@ _LEADS_TO_TIME = re.compile(r"\b(in|during|of|for|early|late|mid|next|this|until
 
 @dataclass(frozen=True)
 class Mention:
-    """``mask`` is the word that the policy sees in its place."""
+    """``mask`` is the word that the policy sees in its place.
+
+    Of a name, ``probability`` is that of its first meaning, and ``others`` are the next readings of the same words.
+    """
 
     start: int
     end: int
     mask: str
     sort: Sort
     value: Any = None
+    probability: float = 1.0
+    others: tuple["Mention", ...] = ()
 
     def overlaps(self, start: int, end: int) -> bool:
         return self.start < end and start < self.end
@@ -58,53 +51,27 @@ def masked(question: str, mentions: Sequence[Mention]) -> str:
 
 def find_constants(question: str) -> list[Mention]:
     found: list[Mention] = []
-    for mention in (*_periods(question), *_ordinals(question), *_numbers(question)):
+    for mention in (*_periods(question), *_numbers(question)):
         if not any(other.overlaps(mention.start, mention.end) for other in found):
             found.append(mention)
     return sorted(found, key=lambda mention: mention.start)
 
 
-def _ordinals(question: str) -> Iterator[Mention]:
-    for match in _ORDINAL.finditer(question):
-        # A Turkish İ matches "i" in a pattern, but does not fold to it.
-        if place := int(match[1]) if match[1] else _ORDINALS.get(match[2].casefold()):
-            yield Mention(*match.span(), "ordinal", Sort.ORDINAL, Numbers((place,), name=match[0]))
-
-
 def _numbers(question: str) -> Iterator[Mention]:
-    for match in _NUMBER.finditer(question):
-        before, word = question[: match.start()].lower(), (match["word"] or "").casefold()
-        gap = question[match.end() : match.end() + 1] in (" ", "-")
-        unit, end = unit_at(question, match.end() + gap) or (None, match.end())
-        counts = bool(match["magnitudes"]) or (unit is not None and UNITS[unit].dimension == "length")
-        is_one = word == "one" and (unit or before.endswith(("than ", "least ", "only ", "exactly ", "just ")))
-        if (word in ("a", "an", "one", "half a") and not (counts or is_one)) or (word and word not in _WORDS):
+    for stated in stated_numbers(question):
+        start, end, number, unit = stated.start, stated.end, stated.value, stated.unit
+        before, written = question[:start].lower(), question[start:end]
+        if stated.is_ordinal:
+            yield Mention(start, end, "ordinal", Sort.ORDINAL, Numbers((number,), name=written))
             continue
-        if question[end : end + 1].isalnum():
-            continue
-        number = _WORDS[word] if word else _digits(match["digits"])
-        for magnitude in re.findall(r"[a-z]+", match["magnitudes"].casefold()):
-            number *= _MAGNITUDES.get(magnitude, 1)
-        if math.isinf(number):
-            continue
-        number = -number if match["minus"] or match["bc"] else number
-        is_year = unit is None and (match["bc"] or re.fullmatch(r"1\d{3}|20\d\d", match[0]))
         # Comparisons are strict, so "at least 3" is read as "more than just under 3".
         if before.endswith("at least ") or re.match(r"(?: \w+)? or more", question[end:]):
             number -= 1e-6
         elif before.endswith(("at most ", "up to ")):
             number += 1e-6
-        mask = "year" if is_year else UNITS[unit].dimension if unit else "number"
-        mask = {"km": "distance", "miles": "distance", "hours": "hours"}.get(unit or "", mask)
-        value = Numbers((number,), unit, name=question[match.start() : end])
-        yield Mention(match.start(), end, mask, Sort.NUMBER, value)
-    for match in _BARE_MILLION.finditer(question):
-        yield Mention(*match.span(), "number", Sort.NUMBER, Numbers((1e6,), name="a million"))
-
-
-def _digits(text: str) -> float:
-    grouped = re.fullmatch(r"\d{1,3}(?:[, ]\d{3})+", text)
-    return float(re.sub("[, ]", "", text) if grouped else text.replace(",", "."))
+        mask = "year" if stated.is_year else _UNIT_MASKS.get(unit, UNITS[unit].dimension) if unit else "number"
+        name = f"a {written}" if written.lower() == "million" else written
+        yield Mention(start, end, mask, Sort.NUMBER, Numbers((number,), unit, earliest=stated.lowest, name=name))
 
 
 def _periods(question: str) -> Iterator[Mention]:

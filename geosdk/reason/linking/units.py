@@ -14,7 +14,7 @@ class Unit(NamedTuple):
 
 
 _SQUARE = r"(?:square|sq\.?) ?"
-_KM = r"(?:kilomet(?:er|re)s?|kms?)"
+_KM = r"(?:kilomet(?:er|re)s?|kms?|[ck]licks?(?= (?:of|from|away)))"
 # Longer names come first: "square miles" must not be read as "miles".
 UNITS = {
     "km²": Unit("area", rf"{_SQUARE}{_KM}|km ?[²2]"),
@@ -26,7 +26,7 @@ UNITS = {
     "miles": Unit("length", r"miles?|mi", 1.609344),
     "mm": Unit("length", r"millimet(?:er|re)s?|mm", 1e-6),
     "cm": Unit("length", r"centimet(?:er|re)s?|cm", 1e-5),
-    "m": Unit("length", r"met(?:er|re)s?|m", 1e-3),
+    "m": Unit("length", r"met(?:er|re)s?|mtrs?|m", 1e-3),
     "ft": Unit("length", r"feet|foot|ft", 0.3048e-3),
     "yards": Unit("length", r"yards?|yds?", 0.9144e-3),
     "inches": Unit("length", r"inch(?:es)?", 2.54e-5),
@@ -34,7 +34,7 @@ UNITS = {
     "°C": Unit("temperature", r"(?:degrees? |° ?)?(?:celsius|centigrade|c)|degrees?|°"),
     "hours": Unit("time", r"hours?|hrs?|h"),
     "minutes": Unit("time", r"minutes?|mins?", 1 / 60),
-    "V": Unit("voltage", r"volts?|v"),
+    "V": Unit("voltage", r"(?:volts?|v)(?: ?ac)?"),
     "years": Unit("age", r"years?"),
 }
 ANY_UNIT = re.compile("(?:" + "|".join(f"({unit.pattern})" for unit in UNITS.values()) + r")(?![\w/])", re.I)
