@@ -11,7 +11,12 @@ UNVERIFIED = "unverified: from the language model alone"
 VLM_VOTE = "the vision-language model's vote"
 NO_PLACE = "no place can be told from this photo"
 OUTCOMES = {"agrees": "agrees", "outvoted": "outvoted", "pruned": "pruned", "dead_end": "dead end"}
-_HOW = {"pixels": "from the pixels", "exif": "from the photo's GPS fix", "given": "as given"}
+_HOW = {
+    "pixels": "from the pixels",
+    "exif": "from the photo's GPS fix",
+    "sidecar": "from the photo's sidecar file",
+    "given": "as given",
+}
 # Control codes drive a terminal, bidirectional overrides reorder what follows, and surrogates cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

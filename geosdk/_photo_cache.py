@@ -6,6 +6,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -69,9 +70,11 @@ def _hold_view(view: Any) -> tuple[Any, Hashable]:
         return view.copy(), (hashlib.sha256(view.tobytes()).digest(), view.shape, view.dtype.str)
     if isinstance(view, Image.Image):
         picture, image = read_photo(view), view.copy()
-        if picture.fix:  # a TIFF's tags do not go with its copy
-            image.getexif().get_ifd(ExifTags.IFD.GPSInfo).update(view.getexif().get_ifd(ExifTags.IFD.GPSInfo))
-        return image, (hashlib.sha256(picture.image.tobytes()).digest(), picture.image.size, picture.fix)
+        for directory in (ExifTags.IFD.GPSInfo, ExifTags.IFD.Exif):  # a TIFF's tags do not go with its copy
+            with suppress(Exception):  # damaged metadata fails in any way
+                image.getexif().get_ifd(directory).update(view.getexif().get_ifd(directory))
+        digest = hashlib.sha256(picture.image.tobytes()).digest()
+        return image, (digest, picture.image.size, picture.fix, picture.taken_at)
     return view, object()
 
 

@@ -1,6 +1,7 @@
 """What the SDK returns. ``--json`` prints the same fields."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -75,10 +76,13 @@ class VisualClue(_Result):
 
 
 class Location(Drawn):
-    """Where a photo was taken. ``radius_km`` holds the truth 8 times in 10."""
+    """Where a photo was taken. ``radius_km`` holds the truth 8 times in 10.
+
+    ``taken_at`` has a zone only if the photo states one; without one it is the time on the camera's clock.
+    """
 
     status: Literal["located", "uncertain", "no_place"]
-    source: Literal["pixels", "exif", "given"]
+    source: Literal["pixels", "exif", "sidecar", "given"]
     lat: float | None
     lon: float | None
     radius_km: float | None
@@ -88,6 +92,7 @@ class Location(Drawn):
     clues: list[VisualClue] = Field(default_factory=list)
     explanation: str
     stages: dict[str, float] = Field(default_factory=dict)
+    taken_at: datetime | None = None
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def test_gps_fix_is_read_with_its_hemispheres(kind):
     [
         SYDNEY | {GPS.GPSLatitude: (0.0, 0.0, 0.0), GPS.GPSLongitude: (0.0, 0.0, 0.0)},
         SYDNEY | {GPS.GPSLatitude: (IFDRational(33, 0), 51.0, 36.0)},
-        SYDNEY | {GPS.GPSLongitude: (151.0, 12.0, IFDRational(0, 0))},
+        SYDNEY | {GPS.GPSLongitude: (IFDRational(0, 0),) * 3},
         SYDNEY | {GPS.GPSLatitude: (133.0, 0.0, 0.0)},
         SYDNEY | {GPS.GPSStatus: "V"},
         SYDNEY | {GPS.GPSLatitudeRef: ""},

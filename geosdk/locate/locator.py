@@ -13,7 +13,7 @@ from geosdk.locate.effort import EFFORTS, Stages, Stopwatch
 from geosdk.locate.explanation import explain
 from geosdk.locate.views import Views, cut_views, read_views
 from geosdk.photos.decode import Picture
-from geosdk.photos.exif import Fix
+from geosdk.photos.metadata import Fix
 from geosdk.results import Candidate, Location, VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
@@ -30,6 +30,11 @@ Effort = TypeVar("Effort", bound=str | Stages)
 FIX_RADIUS_KM = 0.05
 # What a photo shows may stand this far from the camera: a mountain across a plain.
 SIGHT_KM = 60.0
+_ORIGINS = {
+    "exif": "The photo's GPS fix is",
+    "sidecar": "The photo's sidecar file gives",
+    "given": "The position was given as",
+}
 
 
 def check_effort(effort: Effort) -> Effort:
@@ -62,10 +67,11 @@ class Locator:
             pictures = read_views(photo)
         if use_exif and (fix := _first_fix(pictures)):
             with watch.time("exif"):
-                location = self._known(Position(fix.lat, fix.lon), "exif", fix.error_km or FIX_RADIUS_KM)
+                location = self._known(Position(fix.lat, fix.lon), fix.source, fix.error_km or FIX_RADIUS_KM)
         else:
             location = self._from_pixels(pictures, area, plan, watch)
-        return location.model_copy(update={"stages": watch.stages})
+        taken_at = next((picture.taken_at for picture in pictures if picture.taken_at), None)
+        return location.model_copy(update={"stages": watch.stages, "taken_at": taken_at})
 
     def given(self, position: Position) -> Location:
         return self._known(position, "given", 0.0)
@@ -95,12 +101,11 @@ class Locator:
             prototypes = judged.seen.contents[0].prototypes
             return LocationBuilder(self._knowledge, prototypes, pipeline.calibration).build(judged, area)
 
-    def _known(self, position: Position, source: Literal["exif", "given"], radius_km: float) -> Location:
+    def _known(self, position: Position, source: Literal["exif", "sidecar", "given"], radius_km: float) -> Location:
         place = place_of(self._knowledge, surroundings(self._knowledge, position))
-        origin = "The photo's GPS fix is" if source == "exif" else "The position was given as"
         return Location(
             status="located", source=source, lat=position.lat, lon=position.lon, radius_km=radius_km,
-            place=place, confidence=1.0, explanation=explain(place, f"{origin} {position}."),
+            place=place, confidence=1.0, explanation=explain(place, f"{_ORIGINS[source]} {position}."),
             candidates=[Candidate(lat=position.lat, lon=position.lon, place=place, probability=1.0)],
         )  # fmt: skip
 

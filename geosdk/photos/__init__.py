@@ -1,1 +1,1 @@
-"""Decoding photos, and reading their EXIF."""
+"""Decoding photos, and reading where and when they were taken."""

@@ -1,15 +1,25 @@
 """From a photo in any form to upright RGB pixels, without touching Pillow's global settings."""
 
-from dataclasses import dataclass
+import io
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin
 
 from geosdk.errors import PhotoError
-from geosdk.photos.exif import Fix, read_fix
-from geosdk.photos.sources import Photo, name_of, open_bytes, size_of
+from geosdk.photos.exif import read_exif
+from geosdk.photos.formats import cause_of, decoding_error, lacks_memory
+from geosdk.photos.jpeg import ends_in_zeros, with_end_marker
+from geosdk.photos.metadata import Fix, Metadata
+from geosdk.photos.sidecars import with_sidecars
+from geosdk.photos.sources import Photo, memory_error, name_of, open_bytes, size_of
+from geosdk.photos.xmp import read_xmp
 
 __all__ = ["Photo", "Picture", "read_photo"]
 
@@ -21,7 +31,6 @@ MAX_PIXELS = 260_000_000
 PILLOW_FORMATS = ("PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
 _JPEG_START = b"\xff\xd8\xff"
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_OTHER_STARTS = (b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -35,10 +44,11 @@ _TO_UPRIGHT = {
 
 @dataclass(frozen=True)
 class Picture:
-    """A decoded photo: upright, in RGB, and with its GPS fix if it has a valid one."""
+    """A decoded photo: upright, in RGB, with its GPS fix if it has a valid one, and its time of capture."""
 
     image: Image.Image
     fix: Fix | None = None
+    taken_at: datetime | None = field(default=None, kw_only=True)
 
 
 class _Jpeg(JpegImagePlugin.JpegImageFile):
@@ -47,47 +57,76 @@ class _Jpeg(JpegImagePlugin.JpegImageFile):
 
 
 def read_photo(photo: Photo, *, least_side_px: int = MIN_SIDE_PX) -> Picture:
-    """Decode a photo, reduced by a whole factor that leaves both sides at least ``least_side_px``."""
+    """Decode a photo, reduced by a whole factor that leaves both sides at least ``least_side_px``.
+
+    If it is given by its path, a sidecar fills in the position and the time that the file itself lacks.
+    """
     name = name_of(photo)
-    if isinstance(photo, np.ndarray):
-        photo = _from_array(photo)
-    if isinstance(photo, Image.Image):
-        if 0 in photo.size:
-            raise PhotoError(f"{name} has no pixels; give an image with a width and a height.")
-        _check_pixels(name, *photo.size)
-        try:
-            return _picture(photo, least_side_px)
-        except Exception as error:  # Pillow's decoders share no narrower base
-            raise PhotoError(f"{name} cannot be decoded ({_cause(error)}); open it again.") from error
-    with open_bytes(photo) as stream:
-        return _decode(stream, name, least_side_px)
+    try:
+        if isinstance(photo, np.ndarray | Image.Image):
+            return _from_image(_from_array(photo) if isinstance(photo, np.ndarray) else photo, name, least_side_px)
+        with open_bytes(photo) as stream:
+            picture = _decode(stream, name, least_side_px)
+    except MemoryError as error:
+        raise memory_error(name) from error
+    if not isinstance(photo, str | os.PathLike):
+        return picture
+    stated = with_sidecars(Path(photo).expanduser(), Metadata(picture.fix, picture.taken_at))
+    return replace(picture, fix=stated.fix, taken_at=stated.taken_at)
+
+
+def _from_image(image: Image.Image, name: str, least_side_px: int) -> Picture:
+    if 0 in image.size:
+        raise PhotoError(f"{name} has no pixels; give an image with a width and a height.")
+    _check_pixels(name, *image.size)
+    try:
+        return _picture(image, least_side_px)
+    except Exception as error:  # Pillow's decoders share no narrower base
+        if lacks_memory(error, image.width * image.height):
+            raise memory_error(name) from error
+        raise PhotoError(f"{name} cannot be decoded ({cause_of(error)}); open it again.") from error
 
 
 def _decode(stream: IO[bytes], name: str, least_side_px: int) -> Picture:
-    if (size := size_of(stream)) == 0:
+    if size_of(stream) == 0:
         raise PhotoError(f"{name} is empty; copy it from the camera again.")
-    head = stream.read(32)
+    head, pixels = stream.read(32), 0
     stream.seek(0)
     try:
         image = _open(stream, head)
         _check_pixels(name, *image.size)
-        if head.startswith(_JPEG_START):
-            image.draft(None, (least_side_px, least_side_px))
-        return _picture(image, least_side_px)
+        pixels = image.width * image.height
+        if not isinstance(image, _Jpeg):
+            return _picture(image, least_side_px)
+        image.draft(None, (least_side_px, least_side_px))
+        # A progressive file's coefficients are all held, at whatever size it is decoded.
+        pixels = pixels if image.info.get("progressive") else image.width * image.height
+        return _jpeg_picture(image, stream, least_side_px)
     except PhotoError:
         raise
     except Image.DecompressionBombError as error:
         raise _too_many_pixels(name, 2 * (Image.MAX_IMAGE_PIXELS or 0)) from error
-    except MemoryError as error:
-        raise PhotoError(f"{name} has too many pixels for the free memory; save a smaller copy as JPEG.") from error
     except Exception as error:  # Pillow's and libheif's decoders share no narrower base
-        looks_like_image = head.startswith(_OTHER_STARTS) or head[8:12] in (b"WEBP", b"avif")
-        if isinstance(error, UnidentifiedImageError) and not looks_like_image:
-            raise PhotoError(f"{name} is not an image; give a JPEG, PNG, WebP or HEIC file.") from None
-        cause = "its header is unreadable" if isinstance(error, UnidentifiedImageError) else _cause(error)
-        raise PhotoError(
-            f"{name} is cut off or damaged: its {size:,} bytes do not decode ({cause}); copy it from the camera again."
-        ) from error
+        raise decoding_error(name, stream, pixels, error) from error
+
+
+def _jpeg_picture(image: _Jpeg, stream: IO[bytes], least_side_px: int) -> Picture:
+    """A file that lacks only its end marker is read as if it had one."""
+
+    def decoded(content: bytes) -> Picture:
+        (ended := _Jpeg(io.BytesIO(content))).draft(None, (least_side_px, least_side_px))
+        return _picture(ended, least_side_px)
+
+    try:
+        if ends_in_zeros(stream):
+            raise OSError("its end is all zeros")
+        return _picture(image, least_side_px)
+    except OSError:
+        stream.seek(0)
+        with suppress(OSError):
+            if content := with_end_marker(stream.read(), lambda content: decoded(content).image.tobytes()):
+                return decoded(content)
+        raise
 
 
 def _check_pixels(name: str, width: int, height: int) -> None:
@@ -114,8 +153,10 @@ def _open(stream: IO[bytes], head: bytes) -> Image.Image:
 
 
 def _picture(image: Image.Image, least_side_px: int) -> Picture:
-    fix = read_fix(image)  # first, as a TIFF's tags are read from its file, which loading may close
+    stated = read_exif(image)  # first, as a TIFF's tags are read from its file, which loading may close
     image.load()
+    if not stated.is_complete and isinstance(packet := image.info.get("xmp"), bytes | str):
+        stated = stated.filled_from(read_xmp(packet))
     turn = _turn_to_upright(image)  # after loading, which rotates a TIFF and drops its tag
     rgb = _to_rgb(image)
     if (factor := min(rgb.size) // least_side_px) > 1:
@@ -123,7 +164,7 @@ def _picture(image: Image.Image, least_side_px: int) -> Picture:
     if turn is not None:
         rgb = rgb.transpose(turn)
         rgb.info = {}  # or the orientation would be applied again by the next reader
-    return Picture(rgb, fix)
+    return Picture(rgb, stated.fix, taken_at=stated.taken_at)
 
 
 def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:
@@ -160,7 +201,3 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
             f"This array of {array.dtype} does not hold pixels; give values of 0 to 255, or floats of 0 to 1."
         )
     return Image.fromarray(array.astype(np.uint8, copy=False))
-
-
-def _cause(error: Exception) -> str:
-    return " ".join(str(error).split()).rstrip(".") or type(error).__name__

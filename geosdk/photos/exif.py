@@ -1,52 +1,79 @@
-"""The GPS fix that a camera wrote into a photo."""
+"""The GPS fix and the time that a camera wrote into a photo's EXIF."""
 
 import math
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from PIL import ExifTags, Image
 
-GPS = ExifTags.GPS
-VOID_MEASUREMENT = "V"
+from geosdk.photos.metadata import VOID_MEASUREMENT, Fix, Metadata, to_degrees, valid_fix
+
+GPS, TAG = ExifTags.GPS, ExifTags.Base
+# The plain DateTime tag is left out: it is when the file was last edited.
+_TIME_TAGS = (
+    (TAG.DateTimeOriginal, TAG.SubsecTimeOriginal, TAG.OffsetTimeOriginal),
+    (TAG.DateTimeDigitized, TAG.SubsecTimeDigitized, TAG.OffsetTimeDigitized),
+)
+_TIME = re.compile(r"(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d:\d\d(?::\d\d)?)")
 
 
-@dataclass(frozen=True)
-class Fix:
-    """``error_km`` is the receiver's own estimate, where it gave one."""
+def read_exif(image: Image.Image) -> Metadata:
+    """What is missing, damaged or not to be trusted is ``None``."""
+    fix = taken_at = None
+    with suppress(Exception):  # damaged metadata fails in any way, and must not cost the pixels
+        fix = _fix(image.getexif().get_ifd(ExifTags.IFD.GPSInfo))
+    with suppress(Exception):
+        taken_at = _taken_at({**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)})
+    return Metadata(fix, taken_at)
 
-    lat: float
-    lon: float
-    error_km: float | None = None
 
-
-def read_fix(image: Image.Image) -> Fix | None:
-    """Return the fix, or ``None`` if there is none or it cannot be trusted."""
-    try:
-        tags = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-        lat = _degrees(tags[GPS.GPSLatitude], tags[GPS.GPSLatitudeRef], {"N": 1, "S": -1})
-        lon = _degrees(tags[GPS.GPSLongitude], tags[GPS.GPSLongitudeRef], {"E": 1, "W": -1})
-    except Exception:  # damaged metadata fails in any way, and must not cost the pixels
+def _fix(tags: dict[int, Any]) -> Fix | None:
+    if _letter(tags.get(GPS.GPSStatus)) == VOID_MEASUREMENT:
         return None
-    # A zero denominator reads as NaN, which fails the range check; 0,0 is a receiver without a signal.
-    is_possible = abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0)
-    if not is_possible or _letter(tags.get(GPS.GPSStatus, "")) == VOID_MEASUREMENT:
+    lat, lon = _parts(tags[GPS.GPSLatitude]), _parts(tags[GPS.GPSLongitude])
+    north_south, east_west = _letter(tags.get(GPS.GPSLatitudeRef)), _letter(tags.get(GPS.GPSLongitudeRef))
+    # A minus shows that the writer signs its angles. Without one, an angle with no hemisphere could be in either.
+    unstated = ("",) if min(lat + lon) < 0 else ()
+    if north_south not in ("N", "S", *unstated) or east_west not in ("E", "W", *unstated):
         return None
-    return Fix(lat, lon, _error_km(tags.get(GPS.GPSHPositioningError)))
+    degrees = to_degrees(lat, north_south == "S"), to_degrees(lon, east_west == "W")
+    return valid_fix(*degrees, tags.get(GPS.GPSHPositioningError))
 
 
-def _degrees(value: Any, hemisphere: Any, signs: dict[str, int]) -> float:
-    parts = [float(part) for part in (value if isinstance(value, tuple) else (value,))]
-    if not 1 <= len(parts) <= 3 or min(parts) < 0:
-        return math.nan
-    return signs[_letter(hemisphere)] * sum(part / 60.0**rank for rank, part in enumerate(parts))
+def _parts(angle: Any) -> list[float]:
+    """Some cameras write a part that is zero, or that they do not use, as 0/0. All parts so written are no angle."""
+    parts = angle if isinstance(angle, tuple) else (angle,)
+    if all(getattr(part, "denominator", 1) == 0 for part in parts):
+        return [math.nan]
+    return [_number(part) for part in parts]
+
+
+def _number(part: Any) -> float:
+    if not hasattr(part, "denominator"):
+        return float(part)
+    if part.denominator == 0:
+        return math.nan if part.numerator else 0.0
+    # A negative number in an unsigned field wraps round.
+    is_wrapped = part.numerator >= 2**31 and float(part) > 360
+    return float((part.numerator - 2**32 * is_wrapped) / part.denominator)
+
+
+def _taken_at(tags: dict[int, Any]) -> datetime | None:
+    for time_tag, fraction_tag, offset_tag in _TIME_TAGS:
+        if match := _TIME.match(_text(tags.get(time_tag))):
+            fraction, offset = _text(tags.get(fraction_tag)), _text(tags.get(offset_tag))
+            fraction = f".{fraction}" if fraction.isdecimal() and match[4].count(":") == 2 else ""
+            offset = offset if re.fullmatch(r"[+-][01]\d:[0-5]\d|Z", offset) else ""
+            with suppress(ValueError):  # a clock that was never set gives 0000:00:00
+                return datetime.fromisoformat(f"{match[1]}-{match[2]}-{match[3]}T{match[4]}{fraction}{offset}")
+    return None
+
+
+def _text(value: Any) -> str:
+    return (value.decode("ascii", "replace") if isinstance(value, bytes) else str(value or "")).strip("\0 ")
 
 
 def _letter(value: Any) -> str:
-    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip().upper()[:1]
-
-
-def _error_km(metres: Any) -> float | None:
-    try:
-        return float(metres) / 1000 if 0 < float(metres) < math.inf else None
-    except (TypeError, ValueError):
-        return None
+    return _text(value).upper()[:1]

@@ -94,6 +94,10 @@ def size_of(stream: IO[bytes]) -> int:
     return size
 
 
+def memory_error(name: str) -> PhotoError:
+    return PhotoError(f"{name} needs more memory than is free; close other programs, or save a smaller copy as JPEG.")
+
+
 def _is_special_file(photo: object) -> bool:
     # os.path, as pathlib raises on a name that is too long.
     return isinstance(photo, str | os.PathLike) and os.path.exists(photo) and not os.path.isfile(photo)  # noqa: PTH110, PTH113
@@ -136,6 +140,8 @@ def _read_all(file: Any) -> IO[bytes]:
             _check_size(content.tell(), file)
     except PhotoError:
         raise
+    except MemoryError as error:
+        raise memory_error(name_of(file)) from error
     except Exception as error:  # each kind of stream has errors of its own
         raise PhotoError(f"{name_of(file)} cannot be read ({error}); {advice}") from error
     finally:
