@@ -1,8 +1,6 @@
 """Reading a CSV file as people save it, a row at a time."""
 
-import codecs
 import csv
-import io
 import math
 import os
 import re
@@ -14,6 +12,8 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+import charset_normalizer
+
 from geosdk.errors import InputError
 
 Headings = Mapping[str, Sequence[str]]
@@ -23,12 +23,10 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 # A table of one column has no delimiter, so its commas are text.
 _NO_DELIMITER = "\x1f"
-# UTF-32 comes first, as its mark begins with UTF-16's.
-_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-    (codecs.BOM_UTF8,): "utf-8-sig",
-}
+# What spreadsheets and editors save. Among all code pages, a short table's accents are often guessed wrongly.
+ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1")
+# The file is in memory while its encoding is found.
+MAX_FILE_BYTES = 1_000_000_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NUMBER = re.compile(r"'?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?) ?°?", re.ASCII | re.IGNORECASE)
 
@@ -72,18 +70,19 @@ def read_table(path: Path, headings: Headings, *required: Sequence[str]) -> Iter
 
 
 def open_text(path: Path) -> IO[str]:
-    """Open UTF-8, UTF-16 or UTF-32, else Windows-1252, which is Excel's plain "CSV". Any line end reads as \\n."""
+    """Open a file in whichever of ``ENCODINGS`` it was saved. Any line end reads as \\n."""
     try:
-        file = path.open("rb")
-        try:
-            encoding = _encoding(path, file)
-            file.seek(0)
-        except BaseException:
-            file.close()
-            raise
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; split it into several files.")
+        # No threshold, as a table is not prose and may look like noise. No hint is taken from the words in its cells.
+        match = charset_normalizer.from_path(
+            path, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+        ).best()
+        if match is None or match.raw.startswith(_WORKBOOK_STARTS):
+            raise InputError(f"{path} is a workbook or an archive, not text; save it as CSV.")
+        return path.open(encoding="utf_8_sig" if match.encoding == "utf_8" else match.encoding)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror or error}); check the path.") from error
-    return io.TextIOWrapper(file, encoding, errors="replace")
 
 
 def to_number(text: str, what: str) -> float:
@@ -115,23 +114,6 @@ def heading_key(name: str) -> str:
     return re.sub(r"[(\[].*[)\]]\s*$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _encoding(path: Path, file: IO[bytes]) -> str:
-    head = file.read(256)
-    if head.startswith(_WORKBOOK_STARTS):
-        raise InputError(f"{path} is a workbook or an archive, not text; save it as CSV.")
-    for marks, encoding in _MARKS.items():
-        if head.startswith(marks):
-            return encoding
-    if head.count(0) > len(head) / 4:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    file.seek(0)
-    try:
-        deque(codecs.iterdecode(iter(lambda: file.read(1 << 16), b""), "utf-8"), maxlen=0)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
-
-
 def _columns(header: Sequence[str], headings: Headings) -> dict[str, int]:
     names = [heading_key(cell) for cell in header]
     places = {
@@ -150,10 +132,10 @@ def _rows(
                 continue
             fault = None
             if not is_whole:
-                fault = f"Line {line} of {path} opens a quote that never closes; close it or remove it."
+                fault = f"Line {line} of {path.name} opens a quote that never closes; close it or remove it."
             elif any(cells[len(header) :]):
                 fault = (
-                    f"Line {line} of {path} has {len(cells)} cells under {len(header)} headings; "
+                    f"Line {line} of {path.name} has {len(cells)} cells under {len(header)} headings; "
                     f"put quotes around any cell that holds a {delimiter!r}."
                 )
             cells += [""] * (len(header) - len(cells))
