@@ -50,6 +50,7 @@ class Sort(IntFlag):
     OPERATOR = auto()
     DECLINE = auto()
     STOP = auto()
+    CONDITION = auto()
 
 
 class DeadEndError(Exception):

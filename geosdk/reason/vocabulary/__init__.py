@@ -1,12 +1,14 @@
 """The relations and classes that questions can speak of, read from the files beside this one."""
 
+import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import expand
+from geosdk.reason.vocabulary.conditions import Condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,10 @@ class Relation:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """A row of ``classes.toml``, which explains the fields."""
+    """A row of ``classes.toml``, which explains the fields, or a kind of the catalogue.
+
+    ``unites`` are further classes that are searched with it, and its members must meet all its ``conditions``.
+    """
 
     name: str
     iri: str
@@ -53,6 +58,8 @@ class Kind:
     vague: bool = False
     sight: bool = False
     national: bool = False
+    unites: list[str] = field(default_factory=list)
+    conditions: tuple[Condition, ...] = ()
 
     @property
     def label(self) -> str:
@@ -68,10 +75,24 @@ class Kind:
 
     @property
     def iris(self) -> list[str]:
-        return [self.iri, *self.also]
+        return [*self.searched, *self.also]
+
+    @property
+    def searched(self) -> list[str]:
+        return [self.iri, *self.unites]
 
     def holds(self, thing: Thing) -> bool:
+        """Whether the thing is of its classes. Its conditions need the thing's tags, and are not tested."""
         return thing.is_a(*self.iris)
+
+    def narrowed(self, condition: Condition) -> "Kind":
+        """Those of this kind that meet a condition."""
+        singular, plural = (condition.narrows.format(label) for label in self.labels[0])
+        for verb, plural_verb in (("that has ", "that have "), ("that is ", "that are "), ("that does ", "that do ")):
+            plural = plural.replace(verb, plural_verb)
+        labels = [[re.sub(r"( with .*) with ", r"\1 and ", label) for label in (singular, plural)]]
+        name, conditions = f"{self.name}+{condition.name}", (*self.conditions, condition)
+        return replace(self, name=name, labels=labels, conditions=conditions)
 
 
 def _rows(file: str) -> dict[str, dict[str, Any]]:

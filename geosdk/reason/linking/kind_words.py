@@ -1,0 +1,119 @@
+"""The phrases that name a kind of place, a need, a brand or a condition, by the form in which they are compared."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from anyascii import anyascii
+
+from geosdk.reason.vocabulary import KINDS
+from geosdk.reason.vocabulary.catalogue import CATALOGUE, EVERYDAY, PLACES, indexed_brands, plural_of
+from geosdk.reason.vocabulary.conditions import CUISINES, DISHES, EMBASSIES, FAITHS, TABLE, listed_words
+
+_WORD = re.compile(r"[^\W_]+(?:['\u2019`][^\W_]+)?|&")
+_BRITISH = {
+    "store": "shop", "center": "centre", "theater": "theatre", "parlor": "parlour", "jewelry": "jewellery",
+    "license": "licence", "harbor": "harbour",
+}  # fmt: skip
+_AMERICAN = re.compile(f"({'|'.join(_BRITISH)})(?=s?$)")
+
+
+class Role(Enum):
+    """What a phrase can be. ``everyday.toml`` and ``conditions.toml`` say when each counts."""
+
+    ORDINARY = auto()
+    WORLD_CLASS = auto()
+    KIND = auto()
+    DOUBTFUL_KIND = auto()
+    NEED = auto()
+    BRAND = auto()
+    DOUBTFUL_BRAND = auto()
+    CONDITION = auto()
+    CONDITION_BESIDE = auto()
+    DISH = auto()
+    CUISINE = auto()
+    FAITH = auto()
+    EMBASSY = auto()
+
+
+class Word(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+Senses = dict[Role, str]
+
+
+def words_of(text: str) -> list[Word]:
+    return [Word(_key(match[0]), *match.span()) for match in _WORD.finditer(text)]
+
+
+def phrase_key(phrase: str) -> str:
+    """With no spaces, so that "book shop", "bookshop" and "book-store" are one."""
+    return "".join(word.key for word in words_of(phrase))
+
+
+@lru_cache(1 << 16)
+def _key(word: str) -> str:
+    key = re.sub("['`]", "", anyascii(word).lower().replace("&", "and"))
+    return _AMERICAN.sub(lambda match: _BRITISH[match[1]], key)
+
+
+@cache
+def lexicon() -> dict[str, Senses]:
+    """For each phrase, the name of the kind or condition that it has in each role."""
+    senses: dict[str, Senses] = defaultdict(dict)
+    claimed: set[str] = set()
+    for role, name, phrase in _kinds():
+        # The first source of a phrase decides what kind it is.
+        for key in _forms(phrase) - claimed:
+            claimed.add(key)
+            senses[key][role] = name
+    for role, name, phrase in _conditions():
+        for key in _forms(phrase) if role not in (Role.CUISINE, Role.EMBASSY) else [phrase_key(phrase)]:
+            senses[key].setdefault(role, name)
+    for role, name, phrase in _brands():
+        key = phrase_key(phrase)
+        for form in (key, f"{key}s"):
+            if form not in senses or (form == key and role == Role.BRAND):
+                senses[form][role] = name
+    return dict(senses)
+
+
+def _forms(phrase: str) -> set[str]:
+    return {phrase_key(phrase), phrase_key(plural_of(phrase)), phrase_key(f"{phrase}'s")}
+
+
+def _kinds() -> Iterator[tuple[Role, str, str]]:
+    yield from ((Role.ORDINARY, "", phrase) for phrase in listed_words(EVERYDAY["ordinary"]))
+    for role, table in ((Role.KIND, "words"), (Role.DOUBTFUL_KIND, "doubtful"), (Role.NEED, "needs")):
+        for name, row in EVERYDAY[table].items():
+            yield from ((role, name, phrase) for phrase in listed_words(row))
+    of_the_world = EVERYDAY["of_the_world"].split()
+    for name in (*KINDS, *EVERYDAY["kinds"]):
+        role = Role.WORLD_CLASS if name in of_the_world else Role.KIND
+        if name != "hotspot":
+            yield from ((role, name, label) for pair in CATALOGUE[name].labels for label in pair)
+    for place in PLACES:
+        for phrase in place["words"].split("; "):
+            yield Role.KIND if " " in phrase else Role.DOUBTFUL_KIND, place["kind"], phrase
+
+
+def _conditions() -> Iterator[tuple[Role, str, str]]:
+    for name, row in TABLE["conditions"].items():
+        for role, field in ((Role.CONDITION, "words"), (Role.CONDITION_BESIDE, "beside")):
+            yield from ((role, name, phrase) for phrase in listed_words(row.get(field, "")))
+    for role, table in ((Role.DISH, DISHES), (Role.CUISINE, CUISINES), (Role.FAITH, FAITHS), (Role.EMBASSY, EMBASSIES)):
+        yield from ((role, name, phrase) for name, (_, phrases) in table.items() for phrase in phrases)
+
+
+def _brands() -> Iterable[tuple[Role, str, str]]:
+    for role, table in ((Role.BRAND, "brands"), (Role.DOUBTFUL_BRAND, "doubtful_brands")):
+        for seller, row in EVERYDAY[table].items():
+            for spellings in (entry.split("=") for entry in listed_words(row)):
+                yield from ((role, f"{seller}@{spellings[0]}", spelling) for spelling in spellings)
+    yield from ((Role.DOUBTFUL_BRAND, name, brand) for brand, name in indexed_brands().items())

@@ -1,0 +1,130 @@
+"""What a question can require of a place. A test has three outcomes, as a place may not be tagged either way."""
+
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.names import name_key
+from geosdk.reason.vocabulary.tag_rules import Rule, Tags
+
+Test = Callable[[Thing, Tags], bool | None]
+TABLE = tomllib.loads((Path(__file__).parent / "catalogue" / "conditions.toml").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """``test`` is given a thing and its tags of ``keys``, and gives True, False, or None for unknown.
+
+    ``narrows`` words a kind with it (``"{} with wifi"``); ``affirmed`` and ``denied`` follow a place's name.
+    If ``is_open_ended``, a place that fails is passed over but never said not to have it: a menu is not a cuisine tag.
+    """
+
+    name: str
+    keys: tuple[str, ...]
+    test: Test
+    narrows: str
+    affirmed: str
+    denied: str
+    is_open_ended: bool = False
+    relation: str | None = None
+
+    def negated(self) -> "Condition":
+        def test(thing: Thing, tags: Tags) -> bool | None:
+            return None if (verdict := self.test(thing, tags)) is None else not verdict
+
+        narrows = f"{{}} that {self.denied}"
+        return replace(
+            self, name=f"not_{self.name}", test=test, narrows=narrows, affirmed=self.denied, denied=self.affirmed
+        )
+
+
+def listed_words(text: str) -> list[str]:
+    """The entries of a list in a data file."""
+    return [" ".join(word.split()) for word in text.split(",") if word.strip()]
+
+
+def brand_condition(brand: str) -> Condition:
+    """A chain's shops are tagged with the brand, or only named after it ("Lidl Kamppi")."""
+    wanted = name_key(brand).replace(" ", "").removesuffix("s")
+
+    def test(thing: Thing, tags: Tags) -> bool:
+        for name in (*tags.get("brand", "").split(";"), tags.get("operator", ""), thing.name or ""):
+            words = name_key(name).split()
+            runs = ("".join(words[start:end]) for start in (0, 1) for end in range(start + 1, len(words) + 1))
+            if any(run.removesuffix("s") == wanted for run in runs):
+                return True
+        return False
+
+    escaped = brand.replace("{", "{{").replace("}", "}}")
+    return Condition(
+        f"brand:{brand}", ("brand", "operator"), test, f"{escaped} {{}}", f"is a {brand}", f"is no {brand}"
+    )
+
+
+def _by_rules(name: str, yes: Sequence[str], no: Sequence[str], *wording: str, **others: Any) -> Condition:
+    passing, failing = [Rule.parse(row) for row in yes], [Rule.parse(row) for row in no]
+
+    def test(thing: Thing, tags: Tags) -> bool | None:
+        if any(rule.fits(tags) for rule in passing):
+            return True
+        return False if any(rule.fits(tags) for rule in failing) else None
+
+    keys = tuple(dict.fromkeys(key for rule in (*passing, *failing) for key in rule.keys))
+    narrows, affirmed, denied = wording
+    return Condition(name, keys, test, narrows, affirmed, denied, **others)
+
+
+def _by_value(name: str, key: str, values: Sequence[str], label: str, affirmed: str) -> Condition:
+    denied = "is not mapped as one that " + affirmed
+    rules = [f"{key}={'|'.join(values)}"], [f"{key}=*"]
+    return _by_rules(name, *rules, f"{label} {{}}", affirmed, denied, is_open_ended=True)
+
+
+def _foods(rows: dict[str, str], served: str) -> dict[str, tuple[Condition, list[str]]]:
+    foods = {}
+    for name, row in rows.items():
+        said, _, values = row.partition("=")
+        words = listed_words(said)
+        foods[name] = _by_value(name, "cuisine", [name, *values.split()], words[0], served.format(words[0])), words
+    return foods
+
+
+def _plain(name: str) -> dict[str, str]:
+    return {word.lower().replace(" ", "_"): word for word in listed_words(TABLE["plain"][name])}
+
+
+def _faiths(key: str) -> dict[str, tuple[Condition, list[str]]]:
+    within = {
+        "catholic": ["roman_catholic", "greek_catholic"],
+        "orthodox": ["greek_orthodox", "russian_orthodox", "serbian_orthodox", "romanian_orthodox"],
+        "protestant": ["anglican", "baptist", "evangelical", "lutheran", "methodist", "presbyterian", "reformed"],
+    }
+    return {
+        name: (_by_value(name, key, [name, *within.get(name, ())], word, f"is {word}"), [word])
+        for name, word in _plain(f"{key}s").items()
+    }
+
+
+# Each with the words that state it.
+DISHES = _foods(TABLE["dishes"], "serves {}")
+CUISINES = _foods(TABLE["cuisines"] | _plain("cuisines"), "serves {} food")
+FAITHS = _faiths("denomination") | _faiths("religion")
+EMBASSIES = {
+    f"of_{code}": (_by_value(f"of_{code}", "country", [code], words[0], f"is {words[0]}"), words)
+    for code, row in TABLE["embassies"].items()
+    if (words := listed_words(row))
+}
+CONDITIONS = {
+    name: _by_rules(name, row["yes"], row["no"], row["narrows"], row["is"], row["is_not"], relation=row.get("relation"))
+    for name, row in TABLE["conditions"].items()
+} | {name: condition for name, (condition, _) in (DISHES | CUISINES | FAITHS | EMBASSIES).items()}
+
+
+def condition_named(name: str) -> Condition:
+    """The condition whose ``name`` this is."""
+    if name.startswith("brand:"):
+        return brand_condition(name.removeprefix("brand:"))
+    return condition_named(name.removeprefix("not_")).negated() if name.startswith("not_") else CONDITIONS[name]
