@@ -27,6 +27,8 @@ _NO_DELIMITER = "\x1f"
 ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1")
 # The file is in memory while its encoding is found.
 MAX_FILE_BYTES = 1_000_000_000
+# What spreadsheets, data frames and ExifTool write into an empty cell.
+_BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NUMBER = re.compile(r"'?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?) ?°?", re.ASCII | re.IGNORECASE)
 
@@ -83,6 +85,10 @@ def open_text(path: Path) -> IO[str]:
         return path.open(encoding="utf_8_sig" if match.encoding == "utf_8" else match.encoding)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror or error}); check the path.") from error
+
+
+def is_blank(value: object) -> bool:
+    return str(value).strip().lower() in _BLANKS
 
 
 def to_number(text: str, what: str) -> float:

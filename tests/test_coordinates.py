@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geosdk import InputError
-from geosdk.knowledge.coordinates import find_positions, position_in_cells, to_position
+from geosdk.knowledge.coordinates import find_positions, to_position
+from geosdk.knowledge.position_columns import position_in_cells
 
 
 @pytest.mark.parametrize(

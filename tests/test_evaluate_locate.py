@@ -56,6 +56,15 @@ def test_report_scores_what_it_can_and_lists_the_rest(geo, tmp_path):
     assert LocateReport.model_validate_json(report.model_dump_json()) == report
 
 
+def test_row_with_no_label_is_skipped_and_no_folder_is_shown(geo, tmp_path):
+    shutil.copy(EXAMPLE, tmp_path / "a.jpg")
+    rows = ["a.jpg,,,CN", "a.jpg,,,", "a.jpg,0,0,", "a.jpg,NaN,NaN,unknown", "gone.jpg,1,2,"]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,lat,lon,country", *rows]))
+    report = evaluate_locate(geo, tmp_path, effort="fast")
+    assert (report.n, ["no label" in failure.message for failure in report.skipped]) == (1, [True] * 3 + [False])
+    assert tmp_path.name not in report.model_dump_json()
+
+
 def test_set_with_no_readable_photo_is_an_error(geo, tmp_path):
     (tmp_path / "labels.csv").write_text("file,lat,lon\ngone.jpg,1,2\n")
     with pytest.raises(InputError, match=r"gone\.jpg does not exist"):

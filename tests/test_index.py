@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from index_samples import encoder_of, jpeg, lend_encoder, places
 from kb_samples import small_world
+from PIL import ExifTags, Image, ImageEnhance
 
 from geosdk import Bundle, BundleError, InputError
 from geosdk.locate.scene.encoder import ImageEncoder
@@ -111,6 +113,90 @@ def test_corrected_position_replaces_the_wrong_one(bundle, trip, encoder):
     assert [it.position for it in places(bundle, encoder, jpeg(0))] == [TREES, LAKE]
 
 
+def edited(content, taken_at=None, change=lambda image: image):
+    image = Image.open(io.BytesIO(content))
+    if taken_at:
+        image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken_at
+    change(image).save(copy := io.BytesIO(), "JPEG", exif=image.getexif(), quality=95)
+    return copy.getvalue()
+
+
+def brighter(image):
+    return ImageEnhance.Brightness(image).enhance(1.2)
+
+
+MORNING, NOON = "2026:05:01 09:00:00", "2026:05:01 12:00:00"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_edition"),
+    [
+        (jpeg(0, TOWER), jpeg(2, TREES), False),
+        (jpeg(0, TOWER), jpeg(2, TOWER), False),
+        (jpeg(0, TOWER), jpeg(0, TREES, shift=20), False),
+        (edited(jpeg(0, TOWER), MORNING), edited(jpeg(0, TOWER, shift=20), NOON), False),
+        (edited(jpeg(0, TOWER), MORNING), edited(jpeg(2, TREES), MORNING), False),
+        (jpeg(0, TOWER), edited(jpeg(0, TOWER), change=brighter), True),
+        (edited(jpeg(0, TOWER), MORNING), edited(jpeg(0, TREES), MORNING, lambda image: image.convert("L")), True),
+        (edited(jpeg(0, TOWER), MORNING), edited(jpeg(0, TOWER), NOON), True),
+    ],
+    ids=["other", "same spot", "lookalike", "later", "unset clock", "retouched", "grey and moved", "clock mended"],
+)
+def test_reused_name_replaces_only_an_edition_of_the_same_photo(bundle, tmp_path, first, second, is_edition):
+    (card := tmp_path / "card").mkdir()
+    for content in (first, second):
+        (card / "IMG_0001.JPG").write_bytes(content)
+        index = bundle.add_index(card)
+    assert (index.places, index.added, index.changed) == ((1, 0, 1) if is_edition else (2, 1, 0))
+    assert bundle.add_index(card).status == "unchanged"
+    assert bundle.add_index(card, prune=True).places == 1
+
+
+def test_changed_sidecar_moves_its_photo(bundle, trip, encoder):
+    (trip / "trees.jpg").write_bytes(jpeg(2))
+    for lat, lon in (TREES, (1.5, 2.5)):
+        (trip / "trees.jpg.json").write_text(json.dumps({"geoData": {"latitude": lat, "longitude": lon}}))
+        assert bundle.add_index(trip).places == 3
+        assert places(bundle, encoder, jpeg(2))[0].position == (lat, lon)
+
+
+def test_zeros_in_a_row_leave_the_photo_its_own_fix(bundle, trip, encoder):
+    bundle.add_index(table(trip, "file,lat,lon\ntower.jpg,0,0"))
+    assert places(bundle, encoder, jpeg(0))[0].position == TOWER
+
+
+def shows(bundle, folder):
+    files = [*bundle.path.glob("*.json"), *bundle.path.glob("index-*/*/*")]
+    return any(folder.name.encode() in file.read_bytes() for file in files)
+
+
+def test_neither_an_index_nor_its_report_shows_the_folders_above_its_source(bundle, trip, tmp_path):
+    (trip / "indoors.jpg").write_bytes(jpeg(2))
+    (trip / "half.jpg").write_bytes(jpeg(2)[:900])
+    reports = [bundle.add_index(trip), bundle.add_index(table(trip, "file,name\ngone.jpg\na,b,c\ntower.jpg"))]
+    assert [len(report.skipped) for report in reports] == [2, 2]
+    assert tmp_path.name not in "".join(report.model_dump_json() for report in reports)
+    assert bundle.add_index(table(trip, f"file\n{trip / 'tower.jpg'}"), name="full").places == 1
+    assert not shows(bundle, tmp_path)
+
+
+@pytest.mark.parametrize("upgrade", ["setup", "add"])
+def test_index_that_holds_full_paths_loses_them_and_still_knows_its_source(
+    bundle, trip, tmp_path, encoder, monkeypatch, upgrade
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("geosdk.setup.indexing.changes.without_paths", lambda entry: entry)
+        bundle.add_index(trip)
+    before = places(bundle, encoder, jpeg(0))
+    assert shows(bundle, tmp_path)
+    monkeypatch.setattr("geosdk.setup.parts.model_recipes", list)
+    monkeypatch.setattr("geosdk.setup.snapshots.SHIPPED", {})
+    bundle.setup() if upgrade == "setup" else bundle.add_index(trip)
+    assert (shows(bundle, tmp_path), places(bundle, encoder, jpeg(0))) == (False, before)
+    (trip / "tower.jpg").unlink()
+    assert bundle.add_index(trip, prune=True).pruned == 1
+
+
 def test_deleted_photo_stays_until_its_own_source_is_pruned(bundle, trip, tmp_path, encoder):
     (tmp_path / "trees.jpg").write_bytes(jpeg(2, TREES))
     bundle.add_index(table(tmp_path, "file\ntrees.jpg"), name="my-trip")
@@ -133,7 +219,7 @@ def test_rows_give_words_and_overrule_exif_and_bad_ones_are_listed(bundle, trip,
         ;1;2
         tower.jpg;1;2;;;;the Louvre"""
     index = bundle.add_index(table(trip, rows))
-    causes = ["swap", "does not exist", "no longitude", "not a position", "no fix", "names no photo", "not an IRI"]
+    causes = ["swap", "does not exist", "no longitude", "not a position", "same photo", "names no photo", "not an IRI"]
     assert [(it.line, cause in it.reason) for it, cause in zip(index.skipped, causes, strict=True)] == [
         (line, True) for line in range(4, 11)
     ]

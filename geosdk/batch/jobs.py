@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from geosdk._parallel import failure_of
 from geosdk.errors import InputError
-from geosdk.photos.sources import printable
+from geosdk.photos.sources import printable, renamed
+from geosdk.results import Failure
 
 if TYPE_CHECKING:
     from geosdk.reasoner import GeoReasoner
@@ -20,7 +21,7 @@ Scorer = Callable[[Iterable["Job"], str], Iterator[Record]]
 class Job:
     """``input`` is as the manifest gives it, and ``photos`` are the views' absolute paths.
 
-    ``fault`` says why the row cannot be scored.
+    ``names`` are the views as they were listed, and ``fault`` says why the row cannot be scored.
     """
 
     input: str
@@ -32,6 +33,7 @@ class Job:
     fault: str | None = None
     row: int = 0
     allow_llm_answers: bool = False
+    names: tuple[str, ...] = ()
 
 
 def score(geo: "GeoReasoner", jobs: Iterable[Job], now: str) -> Iterator[Record]:
@@ -48,6 +50,11 @@ def score(geo: "GeoReasoner", jobs: Iterable[Job], now: str) -> Iterator[Record]
     for result, job in zip(geo.score_many(rows), kept, strict=True):
         if job.fault:
             result = failure_of(job.input, InputError(job.fault))
+        elif isinstance(result, Failure):
+            message = renamed(result.message, dict(zip(job.photos, job.names, strict=True)))
+            result = result.model_copy(update={"message": message})
         given = {"row": job.row, "input": job.input, "id": job.id, "question": job.question}
-        labels = {key: printable(it) if isinstance(it, str) else it for key, it in given.items() if it is not None}
+        labels = {
+            key: printable(cell) if isinstance(cell, str) else cell for key, cell in given.items() if cell is not None
+        }
         yield labels | result.model_dump(mode="json", exclude={"input", "question"})

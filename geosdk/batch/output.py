@@ -111,7 +111,10 @@ def _earlier_plan(path: Path, marker: Path, plan: RunSettings) -> RunSettings:
     if earlier.format > FORMAT_VERSION:
         raise InputError(f"{path} was begun by a later release of geosdk; upgrade, or {_AFRESH}.")
     if earlier.jobs != plan.jobs and not (plan.folder and earlier.folder == plan.folder):
-        raise InputError(f"{path} is unfinished, and was begun from other rows; restore the input, or {_AFRESH}.")
+        raise InputError(
+            f"{path} is unfinished, and was begun from other rows, or by a release that read their dates or positions "
+            f"otherwise; restore the input, or {_AFRESH}."
+        )
     for option in ("effort", "when", "allow_llm_answers"):
         if (was := getattr(earlier, option)) != getattr(plan, option):
             flag = f"--{option.replace('_', '-')}"

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from geosdk._csv import heading_key, open_text, read_table, to_path
+from geosdk._csv import heading_key, is_blank, open_text, read_table, to_path
+from geosdk.batch.dates import to_iso
 from geosdk.batch.jobs import Job
 from geosdk.errors import InputError
-from geosdk.knowledge.coordinates import position_in_cells, to_position
+from geosdk.knowledge.position_columns import POSITION_HEADINGS, position_in_row
 from geosdk.photos.sources import PHOTO_SUFFIXES, printable
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -19,15 +21,13 @@ HEADINGS = {
     "photo": ("photo", "image", "picture", "img", "photo_path", "image_path", "file_path", "path", "source_file",
               "file", "file_name", "photo_file", "image_file", "photos", "images"),
     "question": ("question", "query", "questions"),
-    "at": ("at", "position", "coordinates", "lat_lon", "lat_lng", "gps", "gps_position"),
-    "lat": ("lat", "latitude", "gps_latitude"),
-    "lon": ("lon", "lng", "long", "longitude", "gps_longitude"),
+    **POSITION_HEADINGS,
     "when": ("when",),
+    "date": ("date_time", "date", "timestamp"),
+    "time": ("time",),
     "id": ("id",),
 }  # fmt: skip
 _NAMES = {key: [heading_key(name) for name in names] for key, names in HEADINGS.items()}
-# What spreadsheets and data frames write into an empty cell.
-_BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
 
 @dataclass(frozen=True)
@@ -81,14 +81,16 @@ class JobSource:
                 try:
                     fields = {heading_key(key): value for key, value in json.loads(text).items()}
                 except (ValueError, AttributeError, RecursionError):
-                    fault = f'Line {line} of {self.path} is not a JSON object; write it as {{"photo": "a.jpg"}}.'
+                    fault = f'Line {line} of {self.path.name} is not a JSON object; write it as {{"photo": "a.jpg"}}.'
                     yield self._job({}, line, fault)
                     continue
                 named = {key: [fields[name] for name in names if name in fields] for key, names in _NAMES.items()}
                 yield self._job({key: values[0] for key, values in named.items() if values}, line)
 
     def _job(self, cells: Mapping[str, Any], line: int, fault: str | None = None) -> Job:
-        given = {key: it.strip() if isinstance(it, str) else it for key, it in cells.items() if not _is_blank(it)}
+        given = {
+            key: cell.strip() if isinstance(cell, str) else cell for key, cell in cells.items() if not is_blank(cell)
+        }
         photo, question, when, own_id = map(given.get, ("photo", "question", "when", "id"))
         views = photo if isinstance(photo, list) else [] if photo is None else [photo]
         job = Job(
@@ -102,12 +104,16 @@ class JobSource:
         try:
             if not all(isinstance(text, str) for text in (*views, question or "")):
                 raise InputError("Its photo or its question is not text; put quotes around it.")
-            at = _position(given) if self.positions else None
+            at = position_in_row(given) if self.positions else None
             if not (views or question or at):
-                raise InputError("It has no photo, question or position; fill one in.")
+                zeros = " (0,0 stands for no fix)" if self.positions and (_pair(given) or "at" in given) else ""
+                raise InputError(f"It has no photo, question or position{zeros}; fill one in.")
+            if question or self.questions:
+                job = replace(job, when=_moment(given))
         except InputError as error:
-            return replace(job, fault=f"Line {line} of {self.path}: {error}")
-        return replace(job, photos=tuple(str(to_path(view, self.path.absolute().parent)) for view in views), at=at)
+            return replace(job, fault=f"Line {line} of {self.path.name}: {error}")
+        photos = tuple(str(to_path(view, self.path.absolute().parent)) for view in views)
+        return replace(job, photos=photos, names=tuple(views), at=at)
 
 
 def _walk(folder: Path, top: Path, others: Counter[str]) -> Iterator[Job]:
@@ -115,32 +121,29 @@ def _walk(folder: Path, top: Path, others: Counter[str]) -> Iterator[Job]:
     try:
         names = sorted(name for name in os.listdir(folder) if not name.startswith("."))  # noqa: PTH208
     except OSError as error:
-        fault = f"{folder} cannot be listed ({error.strerror}); check its permissions."
-        yield Job(folder.relative_to(top).as_posix(), fault=fault)
+        inside = folder.relative_to(top).as_posix()
+        yield Job(inside, fault=f"The folder {inside} cannot be listed ({error.strerror}); check its permissions.")
         return
     for name in names:
         path = folder / name
         if os.path.isdir(path):  # noqa: PTH112
             yield from () if path.is_symlink() else _walk(path, top, others)
         elif path.suffix.lower() in PHOTO_SUFFIXES:
-            yield Job(path.relative_to(top).as_posix(), (str(path.absolute()),))
+            inside = path.relative_to(top).as_posix()
+            yield Job(inside, (str(path.absolute()),), names=(inside,))
         else:
             others[printable(path.suffix.lower()) or "no suffix"] += 1
 
 
-def _position(given: Mapping[str, Any]) -> tuple[float, float] | None:
-    if (at := given.get("at")) is not None:
-        if isinstance(at, dict):
-            names = {heading_key(key): value for key, value in at.items()}
-            pair = {key: names[name] for key in ("lat", "lon") for name in _NAMES[key] if name in names}
-            return _position(pair) or to_position(str(at))
-        return to_position(at)
-    return position_in_cells(str(given.get("lat", "")), str(given.get("lon", ""))) if _pair(given) else None
+def _moment(given: Mapping[str, Any]) -> str | None:
+    """``when``, or else ``date`` with any ``time``. Either of those two may hold the whole moment."""
+    if "when" in given:
+        return to_iso(str(given["when"]))
+    date, time = (str(given.get(key, "")) for key in ("date", "time"))
+    if date and ":" not in (day := to_iso(date)) and re.match(r"\d\d?(?::|\s*[ap]m)", time, re.IGNORECASE):
+        return to_iso(f"{day} {time}")
+    return to_iso(date or time) if date or time else None
 
 
 def _pair(given: Mapping[str, Any]) -> str:
     return ", ".join(str(given[key]) for key in ("lat", "lon") if key in given)
-
-
-def _is_blank(value: object) -> bool:
-    return str(value).strip().lower() in _BLANKS

@@ -16,6 +16,7 @@ from geosdk.evaluate.photo_sets import LabelledPhoto, read_photo_set
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.locate.effort import ABLATION
+from geosdk.photos.sources import renamed
 from geosdk.reasoner import GeoReasoner
 from geosdk.results import Failure, Location, Place
 
@@ -113,7 +114,7 @@ def evaluate_locate(
     limit: int | None = None,
     ablate: bool = False,
 ) -> LocateReport:
-    """Score the photos of a CSV, or of a folder's ``labels.csv``. A bad row or photo is skipped and listed.
+    """Score the photos of a CSV, or of a folder's ``labels.csv``. A bad or unlabelled row is skipped and listed.
 
     GPS fixes are ignored unless ``use_exif``: they are usually where the labels came from. ``ablate`` locates each
     photo again after each stage.
@@ -124,14 +125,15 @@ def evaluate_locate(
     by_stage: dict[str, list[LocateItem]] = {stage: [] for stage in ABLATION if ablate}
     has_vlm = False
     for photo in tqdm(read_photo_set(data)[:limit], "Locating", unit=" photos", leave=False, disable=None):
-        if photo.fault:
-            skipped.append(failure_of(photo.file, InputError(photo.fault)))
+        if photo.fault or not photo.has_label:
+            fault = photo.fault or f"{photo.file} has no label to score against; give its lat and lon, or its country."
+            skipped.append(failure_of(photo.file, InputError(fault)))
             continue
         start = time.perf_counter()
         try:
             location = geo.locate(photo.path, use_exif=use_exif, effort=effort)
         except PhotoError as error:
-            skipped.append(failure_of(photo.file, error))
+            skipped.append(failure_of(photo.file, PhotoError(renamed(str(error), {photo.path: photo.file}))))
             continue
         items.append(_item(geo, photo, location, time.perf_counter() - start))
         for stage, its in by_stage.items():

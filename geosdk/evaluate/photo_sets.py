@@ -4,17 +4,16 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geosdk._csv import Row, read_table, to_path
+from geosdk._csv import Row, is_blank, read_table, to_path
 from geosdk.errors import InputError
-from geosdk.knowledge.coordinates import position_in_cells
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.position_columns import POSITION_HEADINGS, position_in_row
 from geosdk.results import Place
 
 LABELS_FILE = "labels.csv"
 HEADINGS = {
     "file": ("file", "filename", "photo", "image", "path", "img_id"),
-    "lat": ("lat", "latitude"),
-    "lon": ("lon", "lng", "long", "longitude"),
+    **{key: names for key, names in POSITION_HEADINGS.items() if key != "at"},
     "country": ("country", "country_code"),
     "name": ("name",),
     "group": ("group",),
@@ -45,6 +44,10 @@ class LabelledPhoto:
     names: Place = field(default_factory=Place)
     reference: str = ""
 
+    @property
+    def has_label(self) -> bool:
+        return bool(self.position or self.country or self.names != Place() or self.reference)
+
 
 def read_photo_set(data: str | os.PathLike[str]) -> list[LabelledPhoto]:
     """Read a CSV file, or the ``labels.csv`` of a folder. Photos are found relative to it."""
@@ -59,16 +62,20 @@ def read_photo_set(data: str | os.PathLike[str]) -> list[LabelledPhoto]:
 
 def _photo(row: Row, folder: Path) -> LabelledPhoto:
     position, fault = None, row.fault
-    if not fault and (row["lat"] or row["lon"]):
+    if not fault:
         try:
-            position = position_in_cells(row["lat"], row["lon"])
+            position = position_in_row(row.cells)
         except InputError as error:
             fault = str(error)
-    country = row["country"].upper() if len(row["country"]) == 2 else None
+    country = row["country"].upper() if len(row["country"]) == 2 and row["country"].isalpha() else None
     path = to_path(row["file"], folder)
-    levels = {level: row[level] or None for level in ("state", "city", "street")}
-    names = Place(country=None if country else row["country"] or None, **levels)
+    levels = {level: _name(row[level]) for level in ("state", "city", "street")}
+    names = Place(country=None if country else _name(row["country"]), **levels)
     group = row["group"] or row["file"]
     return LabelledPhoto(
         row["file"], path, position, country, row["name"], group, fault, row["spot"], names, row["reference"]
     )
+
+
+def _name(cell: str) -> str | None:
+    return None if is_blank(cell) or cell.strip("?").lower() in ("", "unknown") else cell

@@ -1,4 +1,4 @@
-"""Positions as people type and paste them: alone, inside a sentence, or in the cells of a table."""
+"""Positions as people type and paste them: alone, or inside a sentence."""
 
 import math
 import re
@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import pluscodes
 
-from geosdk._csv import to_number
 from geosdk.errors import InputError
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.map_links import LINK, positions_in_link
@@ -112,17 +111,6 @@ def find_positions(text: str) -> list[WrittenPosition]:
                     found.append(WrittenPosition(*match.span(), _checked(*notation.read(match))))
                     rest = _blanked(rest, match)
     return sorted(found)
-
-
-def position_in_cells(lat: str, lon: str) -> Position:
-    """Read two cells of a table: numbers, or angles with minutes or a hemisphere's letter."""
-    if not (lat and lon):
-        raise InputError(f"{lat or lon!r} is half a position; give both lat and lon, or neither.")
-    try:
-        numbers = to_number(lat, "lat"), to_number(lon, "lon")
-    except InputError:
-        return to_position(f"{lat}; {lon}")
-    return _checked(*numbers)
 
 
 def _checked(lat: float, lon: float) -> Position:

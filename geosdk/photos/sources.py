@@ -2,9 +2,9 @@
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
@@ -60,6 +60,19 @@ def name_of(photo: object) -> str:
     if isinstance(given := getattr(photo, "filename", None) or getattr(photo, "name", None), str):
         return printable(given)
     return "The array" if isinstance(photo, np.ndarray) else "The photo"
+
+
+def renamed(message: str, names: Mapping[Any, str]) -> str:
+    """The message with each photo's path replaced by its name in ``names``, so that it shows no more of the disk."""
+    shown = {name_of(path): name_of(name) for path, name in names.items()}
+    for path in sorted(shown, key=len, reverse=True):
+        message = message.replace(path, shown[path])
+    return message
+
+
+def is_full_path(text: str) -> bool:
+    """On any system."""
+    return text.startswith(("/", "\\")) or PureWindowsPath(text).is_absolute()
 
 
 def printable(text: str) -> str:

@@ -1,16 +1,17 @@
 """From results to their page: what each part shows is gathered here, and laid out by the templates."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 from geosdk import _display as display
 from geosdk.errors import InputError, PhotoError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.photos.decode import Photo
-from geosdk.photos.sources import name_of, views_of
+from geosdk.photos.sources import is_full_path, name_of, renamed, views_of
 from geosdk.report.credits import Credits
 from geosdk.report.entries import ROWS_IN_FULL, Entry, Tally
 from geosdk.report.maps import Map, result_map, tally_map
@@ -19,6 +20,7 @@ from geosdk.report.templating import render
 from geosdk.results import Answer, Entity, Failure, Location
 
 Reportable: TypeAlias = Location | Answer | Iterable[Location | Answer | Failure | Entry]
+_NEXT_PATH = re.compile(r", (?=[/\\]|[A-Za-z]:[/\\])")
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,23 @@ def _entry(item: Any) -> Entry:
     entry = item if isinstance(item, Entry) else Entry(item)
     if not isinstance(entry.result, Location | Answer | Failure):
         raise InputError(f"A {type(entry.result).__name__} is not a result; give what locate or ask returned.")
-    return entry
+    return _without_folders(entry)
+
+
+def _without_folders(entry: Entry) -> Entry:
+    """A report is passed on, so a full path in a row's name or in its failure is cut to the file's name."""
+    if not isinstance(entry.result, Failure):
+        return replace(entry, name=renamed(entry.name, _short_names(entry.photo, entry.name)))
+    names = _short_names(entry.photo, entry.name, entry.result.input)
+    shown = {"input": renamed(entry.result.input, names), "message": renamed(entry.result.message, names)}
+    return replace(entry, result=entry.result.model_copy(update=shown), name=renamed(entry.name, names))
+
+
+def _short_names(photo: Photo | Sequence[Photo] | None, *labels: str) -> dict[str, str]:
+    """``labels`` may each list several paths."""
+    views = photo if isinstance(photo, list | tuple) else [photo]
+    paths = [*map(name_of, views), *(path for label in labels for path in _NEXT_PATH.split(label))]
+    return {path: PureWindowsPath(path).name or "The folder" for path in paths if is_full_path(path)}
 
 
 def _sheet(row: int, entry: Entry, credits: Credits, *, in_full: bool) -> _Sheet:
@@ -117,7 +135,7 @@ def _listed(row: int, entry: Entry, credits: Credits, *, in_full: bool) -> _Shee
             sheet.thumbnail = thumbnail(entry.photo)
             sheet.views = embed_views(entry.photo) if in_full else []
     except PhotoError as error:  # it has gone since an earlier run, which must not cost the other rows
-        sheet.fault = str(error)
+        sheet.fault = renamed(str(error), _short_names(entry.photo))
     return sheet
 
 

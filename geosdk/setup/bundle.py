@@ -42,12 +42,14 @@ class Bundle:
         """Make what is missing, damaged or older than this release. Safe to interrupt and to run again."""
         # Imported here: the builders take a second to load, and opening a bundle needs none of them.
         from geosdk.setup import parts, snapshots
+        from geosdk.setup.indexing.changes import drop_full_paths
         from geosdk.storage.change import change
 
         with change(self.path, repair=True) as pending:
             for recipe in parts.model_recipes():
                 _make(recipe, pending)
                 pending.commit()  # an interrupted set-up keeps the models that it finished
+            drop_full_paths(pending)
             snapshots.add_shipped(pending)
             if snapshots.compile_all(pending):
                 print("Made knowledge", file=sys.stderr)

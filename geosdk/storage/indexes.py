@@ -26,7 +26,10 @@ KINDS: tuple[Kind, ...] = ("places", "snippets")
 
 @dataclass(frozen=True)
 class Entry:
-    """What is known of one photo. ``source`` listed it as ``file``, and ``digest`` is the SHA-256 of its bytes."""
+    """What is known of one photo. ``source`` listed it as ``file``, and ``digest`` is the SHA-256 of its bytes.
+
+    ``moment`` is a checksum of its time of capture, which an edited copy keeps and another photo does not.
+    """
 
     source: str
     file: str
@@ -40,6 +43,7 @@ class Entry:
     entity: str | None = None
     snippet: str | None = None
     countries: tuple[str, ...] = ()
+    moment: str | None = None
 
     @property
     def kind(self) -> Kind:

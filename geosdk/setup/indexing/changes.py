@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from geosdk.errors import BundleError, InputError, PhotoError
 from geosdk.knowledge.names import name_key
-from geosdk.photos.sources import printable
+from geosdk.photos.sources import printable, renamed
 from geosdk.setup.indexing.embedding import Embedder
+from geosdk.setup.indexing.identity import is_same_photo, label_of, without_paths
 from geosdk.setup.indexing.listing import Listing
 from geosdk.setup.indexing.report import PhotoIndex, Skipped
 from geosdk.setup.recipe import OWN
@@ -53,18 +54,26 @@ def listed(manifest: Manifest) -> list[PhotoIndex]:
 def add(change: Change, name: str, listing: Listing, compute: Compute, *, prune: bool = False) -> PhotoIndex:
     """Bring the listing into the index, and commit. ``prune`` drops what its source once listed and no longer does."""
     encoder, shelves = encoder_of(change.root, change.manifest), _held_shelves(change, name)
-    held = [pair for shelf in shelves.values() for pair in zip(shelf.entries(), shelf.store.vectors, strict=True)]
+    held = _with_vectors(shelves)
     with closing(Embedder(change.part("encoder"), compute, held, _draft(change, name))) as embedder:
         new, skipped = _finished(listing, embedder)
-    old = {_key(entry): entry for entry, _ in held}
-    # A file that was edited replaces its earlier self. One that was skipped stays as it was.
-    read = {entry.file for entry in new.values()}
-    named = {offer.entry.file for offer in listing.offers} | {it.input for it in listing.skipped}
-    stale = {key: it for key, it in old.items() if it.source == listing.source and key not in new}
-    edited = {key for key, it in stale.items() if it.file in read}
-    pruned = {key for key, it in stale.items() if prune and it.file not in named}
-    entries = {key: it for key, it in old.items() if key not in edited and key not in pruned} | new
-    if entries != old:
+    old = {_key(entry): without_paths(entry) for entry, _ in held}
+    read: dict[str, list[Entry]] = {}
+    for entry in new.values():
+        read.setdefault(entry.file, []).append(entry)
+    listed_files = [offer.entry.file for offer in listing.offers] + [row.input for row in listing.skipped]
+    unread, source = set(map(label_of, listed_files)) - read.keys(), label_of(listing.source)
+    stale = {key: entry for key, entry in old.items() if entry.source == source and key not in new}
+    # A file that was edited replaces its earlier self. Another photo under its name does not.
+    edited = {
+        key
+        for key, entry in stale.items()
+        if any(is_same_photo(entry, later, embedder.vectors) for later in read.get(entry.file, ()))
+    }
+    # One that was skipped stays as it was.
+    pruned = {key for key, entry in stale.items() if prune and key not in edited and entry.file not in unread}
+    entries = {key: entry for key, entry in old.items() if key not in edited and key not in pruned} | new
+    if entries != {_key(entry): entry for entry, _ in held}:
         _write(change, name, list(entries.values()), embedder.vectors, shelves)
         change.commit()
     _draft(change, name).unlink(missing_ok=True)
@@ -75,6 +84,18 @@ def add(change: Change, name: str, listing: Listing, compute: Compute, *, prune:
     index = _described(change.manifest, name) if entries else PhotoIndex(name=name, encoder=encoder)
     counts = {"added": added, "changed": len(fresh) - added, "pruned": len(pruned), "embedded": embedder.embedded}
     return index.model_copy(update={"status": status, "skipped": skipped, **counts})
+
+
+def drop_full_paths(change: Change) -> None:
+    """Write again each index that holds full paths, as those of release 0.1.0 do. One that does not open is left."""
+    for name in index_names(change.manifest):
+        with suppress(BundleError):
+            shelves = open_shelves(change.root, change.manifest, name)
+            held = _with_vectors(shelves)
+            if any(entry != without_paths(entry) for entry, _ in held):
+                change.part(INDEX_PREFIX + name).check()
+                vectors = {entry.digest: vector for entry, vector in held}
+                _write(change, name, [without_paths(entry) for entry, _ in held], vectors, shelves)
 
 
 def remove(change: Change, name: str) -> PhotoIndex:
@@ -95,6 +116,10 @@ def _held_shelves(change: Change, name: str) -> dict[Kind, Shelf]:
     return open_shelves(change.root, change.manifest, name)
 
 
+def _with_vectors(shelves: dict[Kind, Shelf]) -> list[tuple[Entry, Vectors]]:
+    return [pair for shelf in shelves.values() for pair in zip(shelf.entries(), shelf.store.vectors, strict=True)]
+
+
 def _finished(listing: Listing, embedder: Embedder) -> tuple[dict[Key, Entry], tuple[Skipped, ...]]:
     entries: dict[Key, Entry] = {}
     skipped = list(listing.skipped)
@@ -102,10 +127,14 @@ def _finished(listing: Listing, embedder: Embedder) -> tuple[dict[Key, Entry], t
         try:
             entry = embedder.finish(offer)
             if (first := entries.setdefault(_key(entry), entry)) is not entry:
-                raise PhotoError(f"{offer.path} is the same photo as {first.file}, which came first; list it once.")
+                raise PhotoError(
+                    f"{offer.entry.file} is the same photo as {first.file}, which came first; list it once."
+                )
         except PhotoError as error:
-            skipped.append(Skipped(input=offer.entry.file, line=offer.line, reason=str(error)))
-    return entries, tuple(sorted(dict.fromkeys(skipped), key=lambda it: it.line or 0))
+            reason = renamed(str(error), {offer.path: offer.entry.file})
+            skipped.append(Skipped(input=offer.entry.file, line=offer.line, reason=reason))
+    kept = {key: without_paths(entry) for key, entry in entries.items()}
+    return kept, tuple(sorted(dict.fromkeys(skipped), key=lambda row: row.line or 0))
 
 
 def _write(

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import numpy as np
 from geosdk.errors import PhotoError
 from geosdk.locate.scene.encoder import ImageEncoder, checked_graph
 from geosdk.photos.decode import read_photo
-from geosdk.photos.sources import open_bytes
+from geosdk.photos.sources import name_of, open_bytes
 from geosdk.setup.indexing.listing import Offer
 from geosdk.storage.indexes import Entry
 from geosdk.storage.reader import Part
@@ -29,8 +30,9 @@ class Embedder:
         self.embedded = 0
         self.vectors: dict[str, Vectors] = {}
         self._fixes: dict[str, Entry] = {}
+        self._moments: dict[str, str | None] = {}
         for entry, vector in held:
-            self.vectors[entry.digest] = vector
+            self.vectors[entry.digest], self._moments[entry.digest] = vector, entry.moment
             if entry.from_exif:
                 self._fixes[entry.digest] = entry
         try:
@@ -44,17 +46,25 @@ class Embedder:
 
     def finish(self, offer: Offer) -> Entry:
         """Raise ``PhotoError`` if the photo cannot be read, or needs a position and has none."""
+        name = name_of(offer.path)
         # os.path, as pathlib raises on a name that is too long. A pipe would be waited on for ever.
         if os.path.exists(offer.path) and not os.path.isfile(offer.path):  # noqa: PTH110, PTH113
-            raise PhotoError(f"{offer.path} is not a plain file; give a photo.")
+            raise PhotoError(f"{name} is not a plain file; give a photo.")
         with open_bytes(offer.path) as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-        entry, picture = replace(offer.entry, digest=digest), None
+        picture = None
+        if digest not in self._moments:
+            picture = read_photo(offer.path)
+            self._moments[digest] = _checksum(picture.taken_at) if picture.taken_at else None
+        entry = replace(offer.entry, digest=digest, moment=self._moments[digest])
         if entry.kind == "places" and entry.lat is None:
-            fix = self._fixes.get(digest) or (picture := read_photo(offer.path)).fix
-            if fix is None:
-                raise PhotoError(f"{offer.path} has no position in its EXIF; give its lat and lon in a CSV.")
-            entry = replace(entry, lat=fix.lat, lon=fix.lon, from_exif=True)
+            if held := self._fixes.get(digest):
+                entry = replace(entry, lat=held.lat, lon=held.lon, from_exif=True)
+            elif fix := (picture := picture or read_photo(offer.path)).fix:
+                # A sidecar can change while the photo does not, so its position is read again each time.
+                entry = replace(entry, lat=fix.lat, lon=fix.lon, from_exif=fix.source == "exif")
+            else:
+                raise PhotoError(f"{name} has no position in it or in a sidecar; give its lat and lon in a CSV.")
         if digest not in self.vectors:
             self.vectors[digest] = vector = self._encoder.embed((picture or read_photo(offer.path)).image)
             self.embedded += 1
@@ -78,3 +88,8 @@ class Embedder:
             database.close()
             raise
         return database
+
+
+def _checksum(taken_at: datetime) -> str:
+    """To the second and without its zone, as editors drop the fraction and add an offset."""
+    return hashlib.sha256(f"{taken_at:%Y%m%d%H%M%S}".encode()).hexdigest()[:8]

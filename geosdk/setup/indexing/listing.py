@@ -9,9 +9,8 @@ from pathlib import Path
 from geosdk._csv import Row, read_table, to_path
 from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.knowledge.coordinates import position_in_cells, to_position
-from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.names import name_key
+from geosdk.knowledge.position_columns import POSITION_HEADINGS, position_in_row
 from geosdk.knowledge.terms import expand
 from geosdk.photos.sources import PHOTO_SUFFIXES
 from geosdk.setup.indexing.report import Skipped
@@ -19,11 +18,7 @@ from geosdk.storage.indexes import Entry
 
 HEADINGS = {
     "file": ("file", "photo", "image", "path", "source file", "file name", "file path", "image path", "photo path"),
-    "lat": ("lat", "latitude", "gps latitude"),
-    "lon": ("lon", "lng", "long", "longitude", "gps longitude"),
-    "lat_ref": ("gps latitude ref", "latitude ref", "lat ref"),
-    "lon_ref": ("gps longitude ref", "longitude ref", "lon ref"),
-    "position": ("position", "coordinates", "at", "gps position", "lat lon"),
+    **POSITION_HEADINGS,
     "name": ("name", "title", "place"),
     "description": ("description", "caption"),
     "keywords": ("keywords", "keyword", "tags"),
@@ -37,7 +32,7 @@ _IRI = re.compile(r'[a-z][a-z0-9+.-]*:[^\s<>"{}|\\^`]+')
 
 @dataclass(frozen=True)
 class Offer:
-    """An entry that still lacks its digest, and its position if that is to come from EXIF."""
+    """An entry that still lacks its digest, and its position if that is to come from the photo."""
 
     path: Path
     entry: Entry
@@ -70,8 +65,9 @@ def _list_folder(folder: Path) -> Listing:
     listing = Listing(str(folder))
 
     def skip(error: OSError) -> None:
-        reason = f"{error.filename} cannot be read ({error.strerror}); check its permissions."
-        listing.skipped.append(Skipped(input=os.path.relpath(error.filename, folder), reason=reason))
+        inside = os.path.relpath(error.filename, folder)
+        reason = f"The folder {inside} cannot be read ({error.strerror}); check its permissions."
+        listing.skipped.append(Skipped(input=inside, reason=reason))
 
     for parent, folders, files in os.walk(folder, onerror=skip):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
@@ -99,7 +95,7 @@ def _entries(row: Row, source: str, knowledge: KnowledgeBase) -> Iterator[Entry]
     """A row with a snippet is a reference photo too only if it states a position."""
     if row.fault or not row["file"]:
         raise InputError(row.fault or "The row names no photo; fill in its file.")
-    position = _position(row)
+    position = position_in_row(row.cells)
     if row["snippet"]:
         yield Entry(source, row["file"], snippet=row["snippet"], countries=_countries(row["countries"], knowledge))
     if position or not row["snippet"]:
@@ -110,21 +106,6 @@ def _entries(row: Row, source: str, knowledge: KnowledgeBase) -> Iterator[Entry]
             source, row["file"], lat=lat, lon=lon, name=row["name"] or None, description=row["description"] or None,
             keywords=_items(row["keywords"]), entity=expand(row["entity"]) or None,
         )  # fmt: skip
-
-
-def _position(row: Row) -> Position | None:
-    if bool(row["lat"]) != bool(row["lon"]):
-        raise InputError(f"The row has no {'longitude' if row['lat'] else 'latitude'}; give both or neither.")
-    if not row["lat"] and not row["position"]:
-        return None
-    position = position_in_cells(row["lat"], row["lon"]) if row["lat"] else to_position(row["position"])
-    if position == (0, 0):
-        raise InputError("0, 0 is what a receiver writes when it has no fix; give the real position.")
-    # ExifTool can write angles without a sign, and their hemispheres in columns of their own.
-    return Position(
-        -abs(position.lat) if row["lat_ref"].upper().startswith("S") else position.lat,
-        -abs(position.lon) if row["lon_ref"].upper().startswith("W") else position.lon,
-    )
 
 
 def _countries(cell: str, knowledge: KnowledgeBase) -> tuple[str, ...]:
