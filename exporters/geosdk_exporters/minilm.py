@@ -1,17 +1,15 @@
-"""MiniLM with a low-rank adapter (Hu et al., "LoRA"), written to train on two cores.
-
-transformers with peft takes several times as long there: it casts the frozen weights on each pass, and
-computes on padding.
-"""
+"""MiniLM with a low-rank adapter (Hu et al., "LoRA"): the encoder of the policy and of the verifier."""
 
 import ctypes
 import sys
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn import functional
 
 from geosdk.setup.graphs.bert import EPSILON, HEADS, LAYERS
 from geosdk.setup.models import ADAPTER_FILE
@@ -37,97 +35,58 @@ def product_dtype() -> torch.dtype:
     return torch.bfloat16 if is_fast else torch.float32
 
 
-class AdaptedLinear(nn.Module):
-    """One or more frozen layers side by side, plus ``up @ down``."""
+def load_bert(weights: Callable[[str], Any], attention: str = "sdpa") -> Any:
+    """A frozen ``BertModel`` of MiniLM's shape, with no dropout. ``weights`` gives each tensor by its name."""
+    from transformers import BertConfig, BertModel
 
-    weight: Tensor
-    bias: Tensor
-
-    def __init__(self, weights: dict[str, Tensor], *names: str, tuned: bool) -> None:
-        super().__init__()
-        self.names = names
-        for part in ("weight", "bias"):
-            joined = torch.cat([weights[f"{name}.{part}"] for name in names])
-            self.register_buffer(part, joined.to(product_dtype()), persistent=False)
-        outputs, inputs = self.weight.shape
-        self.down = nn.Parameter(torch.randn(RANK, inputs) * inputs**-0.5, requires_grad=tuned)
-        self.up = nn.Parameter(torch.zeros(outputs, RANK), requires_grad=tuned)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype)
-        y = functional.linear(x, self.weight, self.bias)
-        return y.addmm_(x @ self.down.to(x.dtype).T, self.up.to(x.dtype).T) if self.up.requires_grad else y
-
-
-class Layer(nn.Module):
-    def __init__(self, weights: dict[str, Tensor], index: int) -> None:
-        super().__init__()
-        name, tuned = f"encoder.layer.{index}", index >= FROZEN_LAYERS
-        projections = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
-        self.qkv = AdaptedLinear(weights, *projections, tuned=tuned)
-        self.mix = AdaptedLinear(weights, f"{name}.attention.output.dense", tuned=tuned)
-        self.widen = AdaptedLinear(weights, f"{name}.intermediate.dense", tuned=tuned)
-        self.narrow = AdaptedLinear(weights, f"{name}.output.dense", tuned=tuned)
-        self.mix_norm = _frozen_norm(weights, f"{name}.attention.output.LayerNorm")
-        self.narrow_norm = _frozen_norm(weights, f"{name}.output.LayerNorm")
-
-    def forward(self, x: Tensor, present: Tensor, places: Tensor) -> Tensor:
-        """``x`` holds the real tokens alone; ``places`` says where they stand among the padding."""
-        qkv = _spread(self.qkv(x).float(), present, places).reshape(*present.shape, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        read = functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], attn_mask=present[:, None, None])
-        x = self.mix_norm(x + self.mix(read.transpose(1, 2).reshape(-1, WIDTH).index_select(0, places)))
-        normed: Tensor = self.narrow_norm(x + self.narrow(functional.gelu(self.widen(x))))
-        return normed
+    config = BertConfig(
+        hidden_size=WIDTH, intermediate_size=4 * WIDTH, num_hidden_layers=LAYERS, num_attention_heads=HEADS,
+        layer_norm_eps=EPSILON, hidden_dropout_prob=0, attention_probs_dropout_prob=0, attn_implementation=attention,
+    )  # fmt: skip
+    model = BertModel(config, add_pooling_layer=False)
+    model.load_state_dict({name: torch.as_tensor(weights(name)) for name in model.state_dict()})
+    return model.eval().requires_grad_(False)
 
 
 class AdaptedMiniLM(nn.Module):
-    words: Tensor
-    positions: Tensor
-
     def __init__(self, backbone: Path) -> None:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on the transformers that optimum needs
+            from peft import LoraConfig, inject_adapter_in_model
+
         super().__init__()
-        weights = load_file(backbone / "model.safetensors")
-        positions = (
-            weights["embeddings.position_embeddings.weight"] + weights["embeddings.token_type_embeddings.weight"][0]
+        config = LoraConfig(
+            r=RANK,
+            lora_alpha=RANK,  # a scale of 1, as set-up adds ``up @ down`` as it is
+            target_modules=["query", "key", "value", "dense"],
+            layers_to_transform=list(range(FROZEN_LAYERS, LAYERS)),
+            layers_pattern="layer",
         )
-        self.register_buffer("words", weights["embeddings.word_embeddings.weight"], persistent=False)
-        self.register_buffer("positions", positions, persistent=False)
-        self.norm = _frozen_norm(weights, "embeddings.LayerNorm")
-        self.layers = nn.ModuleList(Layer(weights, index) for index in range(LAYERS))
+        self.bert = inject_adapter_in_model(config, load_bert(load_file(backbone / "model.safetensors").__getitem__))
+        for name, matrix in self._adapter():
+            if name.endswith(".down"):  # the learning rates are set for this spread
+                nn.init.normal_(matrix, std=matrix.shape[1] ** -0.5)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """The state of each token (0 for padding), and each text's mean state."""
-        present = tokens != 0
-        places = present.flatten().nonzero()[:, 0]
-        # Repeating a token up to a round count keeps the shapes few: a kernel is compiled for each.
-        places = functional.pad(places, (0, -len(places) % 64), value=int(places[-1]))
-        x = self.norm(self.words[tokens.flatten()[places]] + self.positions[places % tokens.shape[1]])
-        for layer in self.layers:
-            x = layer(x, present, places)
-        states = _spread(x, present, places)
+        present, dtype = tokens != 0, product_dtype()
+        with torch.autocast(tokens.device.type, dtype, enabled=dtype != torch.float32):
+            states = self.bert(input_ids=tokens, attention_mask=present).last_hidden_state
+        states = states.float() * present[..., None]
         return states, states.sum(1) / present.sum(1, keepdim=True)
 
     def export(self, folder: Path) -> None:
         """Write the adapter in the form that set-up merges into the backbone."""
-        tensors: dict[str, Tensor] = {}
-        for layer in self.modules():
-            if isinstance(layer, AdaptedLinear) and layer.up.requires_grad:
-                for name, up in zip(layer.names, layer.up.data.chunk(len(layer.names)), strict=True):
-                    tensors |= {
-                        f"{name}.weight.up": up.half().cpu(),
-                        f"{name}.weight.down": layer.down.data.half().cpu(),
-                    }
-        save_file(tensors, folder / ADAPTER_FILE)
+        save_file({name: matrix.data.half().cpu() for name, matrix in self._adapter()}, folder / ADAPTER_FILE)
 
+    def load(self, folder: Path) -> None:
+        """Take up an exported adapter, to train it further."""
+        tensors = load_file(folder / ADAPTER_FILE)
+        for name, matrix in self._adapter():
+            matrix.data.copy_(tensors[name])
 
-def _spread(x: Tensor, present: Tensor, places: Tensor) -> Tensor:
-    count = int(present.sum())
-    return (
-        x.new_zeros(present.numel(), x.shape[1]).index_copy_(0, places[:count], x[:count]).reshape(*present.shape, -1)
-    )
-
-
-def _frozen_norm(weights: dict[str, Tensor], name: str) -> nn.LayerNorm:
-    norm = nn.LayerNorm(WIDTH, EPSILON)
-    norm.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
-    return norm.requires_grad_(False)
+    def _adapter(self) -> Iterator[tuple[str, nn.Parameter]]:
+        """peft's matrices, by their names in the adapter's file."""
+        for name, matrix in self.bert.named_parameters():
+            layer, is_adapter, half = name.partition(".lora_")
+            if is_adapter:
+                yield f"{layer}.weight.{'down' if half.startswith('A') else 'up'}", matrix

@@ -24,7 +24,7 @@ from geosdk.storage.change import change
 from geosdk_exporters.export import encoder
 from geosdk_exporters.export.encoder import export_encoder
 from geosdk_exporters.export.hub import open_source
-from geosdk_exporters.export.onnx.graph import Check, write_graph
+from geosdk_exporters.export.onnx.graph import ParityCheck, write_graph
 from geosdk_exporters.export.parity import check_photos
 from geosdk_exporters.export.staging import stage_export
 from geosdk_exporters.locator import drawn, fitting, reset, samples, training, validation
@@ -104,7 +104,7 @@ def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, refere
 def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(bundle):
     with stage_export("encoder", bundle, "int8", None) as staging, open_source(SIGLIP.source) as source:
         model, photos = encoder.load_towers(source), check_photos([], 4)
-        check = Check([{"pixels": model.framing.pixels(it)} for it in photos], model.embed_photos(photos))
+        check = ParityCheck([{"pixels": model.framing.pixels(it)} for it in photos], model.embed_photos(photos))
         assert write_graph(staging, model.network, check)[0] >= 0.99
         assert (staging.part / "weights.bin").stat().st_size < 300e6  # 372 MB in fp32
         shipped = Prototypes.load(SHIPPED / "prototypes")

@@ -8,9 +8,11 @@ torch = pytest.importorskip("torch", reason="training needs the export extra")
 from geosdk.reason.policy import Policy
 from geosdk.reason.program.syntax import STOP
 from geosdk.reason.text_encoder import TextEncoder
-from geosdk.setup.parts import policy_recipe, reader_recipe
+from geosdk.setup.models import ADAPTER_FILE, adapted_weights
+from geosdk.setup.parts import SHIPPED, policy_recipe, reader_recipe
 from geosdk.storage.change import change
 from geosdk_exporters.checkpoints import resume
+from geosdk_exporters.minilm import AdaptedMiniLM, load_bert
 from geosdk_exporters.policy import labelled, verifier, warmup
 from geosdk_exporters.policy.batches import collate
 from geosdk_exporters.policy.examples import Expander, flatten
@@ -115,3 +117,15 @@ def test_policy_in_a_bundle_gives_the_probabilities_of_the_trained_network(train
 )
 def test_verifier_is_not_taught_to_reject_another_form_of_the_right_chain(program, other, is_same):
     assert (reading(flatten(parse(program), {})) == reading(flatten(parse(other), {}))) == is_same
+
+
+@pytest.mark.parametrize("role", ["policy", "verifier"])
+def test_shipped_adapter_loads_for_further_training_and_exports_unchanged(role, tmp_path):
+    encoder = AdaptedMiniLM(backbone_folder())
+    encoder.load(SHIPPED / role)
+    encoder.export(tmp_path)
+    assert (tmp_path / ADAPTER_FILE).read_bytes() == (SHIPPED / role / ADAPTER_FILE).read_bytes()
+    tokens = torch.tensor([[101, 2073, 2572, 1045, 102, 0, 0]])
+    with adapted_weights(SHIPPED / role) as weights:
+        merged = load_bert(weights)(input_ids=tokens[:, :5]).last_hidden_state.mean(1)
+    assert torch.cosine_similarity(encoder(tokens)[1], merged).item() > 0.999

@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from geosdk.errors import InputError
 from geosdk.setup.downloads import MINILM
-from geosdk.setup.graphs.bert import EPSILON, HEADS, LAYERS
 from geosdk.setup.models import ADAPTER_FILE, adapted_weights
 from geosdk.setup.recipe import fingerprint
 from geosdk_exporters.export.onnx.graph import ParityCheck, write_graph
 from geosdk_exporters.export.onnx.tracing import Feed, Network
 from geosdk_exporters.export.pretrained import first_line
 from geosdk_exporters.export.staging import ExportStaging
-from geosdk_exporters.minilm import WIDTH
+from geosdk_exporters.minilm import WIDTH, load_bert
 from geosdk_exporters.policy.batches import load_tokenizer
 
 TOKENIZER_FILE = "tokenizer.json"
@@ -27,14 +26,8 @@ TOKENIZER_FILE = "tokenizer.json"
 def trained_folder(model: str, role: str, marker: str) -> Path | None:
     """The role's folder, given itself or as training's ``--out``. It is known by a ``marker`` file."""
     given = Path(model).expanduser().absolute()
-    return next(
-        (
-            folder
-            for folder in (given / role, given)
-            if (folder / marker).is_file() and (folder / ADAPTER_FILE).is_file()
-        ),
-        None,
-    )
+    whole = (path for path in (given / role, given) if (path / marker).is_file() and (path / ADAPTER_FILE).is_file())
+    return next(whole, None)
 
 
 def trained_source(trained: Path) -> str:
@@ -68,18 +61,11 @@ def write_adapted(staging: ExportStaging, trained: Path, texts: Sequence[str]) -
 
 def _merged(trained: Path) -> Any:
     from safetensors import SafetensorError
-    from transformers import BertConfig, BertModel
 
-    config = BertConfig(
-        hidden_size=WIDTH, intermediate_size=4 * WIDTH, num_hidden_layers=LAYERS, num_attention_heads=HEADS,
-        layer_norm_eps=EPSILON, attn_implementation="eager",
-    )  # fmt: skip
-    model = BertModel(config, add_pooling_layer=False)
     try:
         with adapted_weights(trained) as weights:
-            model.load_state_dict({name: torch.tensor(weights(name)) for name in model.state_dict()})
+            return load_bert(weights, attention="eager")
     except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{trained / ADAPTER_FILE} is no adapter of MiniLM ({first_line(error)}); run `geosdk train policy` again."
         ) from error
-    return model.eval().requires_grad_(False)
