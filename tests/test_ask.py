@@ -95,17 +95,31 @@ def test_facts_that_do_not_bear_on_the_question_are_not_relevant(geo):
     assert (link.is_relevant, stray.is_relevant) == (True, False)
 
 
-def test_verifier_prefers_the_right_chain_to_its_near_misses(geo):
-    def correctness(program):
-        calls = flatten(parse(program), {"@0": mention_symbol(Sort.THINGS, 0)})
-        return geo._engine.asker().verifier.correctness(
-            "Which neighbour of @ country has the fewest people?", (*calls, STOP)
-        )
+BY_PEOPLE, BY_AREA = "rank(follow(@0, borders), population, least)", "rank(follow(@0, borders), area, least)"
 
-    right = correctness("rank(follow(@0, borders), population, least)")
-    assert right > max(0.5, correctness("rank(follow(@0, borders), area, least)"))
-    for near_miss in ("rank(follow(@0, borders), population, most)", "follow(@0, borders)"):
-        assert correctness(near_miss) < 0.5
+
+def correctness(geo, program):
+    calls = (*flatten(parse(program), {"@0": mention_symbol(Sort.THINGS, 0)}), STOP)
+    return geo._engine.asker().verifier.correctness("Which neighbour of @ country has the fewest people?", calls)
+
+
+@pytest.mark.parametrize(
+    "near_miss",
+    [
+        "rank(follow(@0, borders), population, most)",
+        "follow(@0, borders)",
+        pytest.param(
+            BY_AREA,
+            marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason="It hardly tells area from population."),
+        ),
+    ],
+)
+def test_verifier_accepts_the_right_chain_and_rejects_its_near_misses(geo, near_miss):
+    assert correctness(geo, near_miss) < 0.5 < correctness(geo, BY_PEOPLE)
+
+
+def test_verifier_prefers_the_measure_that_was_asked_for(geo):
+    assert correctness(geo, BY_AREA) < correctness(geo, BY_PEOPLE)
 
 
 @pytest.mark.parametrize(

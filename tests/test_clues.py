@@ -31,6 +31,14 @@ def test_thorough_cites_crops_with_their_boxes(geo):
     assert all(clue.label in location.explanation and 0 < clue.weight <= 1 for clue in cited)
 
 
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="No bundled snippet weighs enough on it to be cited.")
+def test_thorough_cites_snippets_with_their_boxes(geo):
+    location = geo.locate(EXAMPLE, effort="thorough")
+    cited = [clue for clue in location.clues if clue.snippet]
+    assert cited
+    assert all(clue.snippet in location.explanation and clue.box and 0 < clue.weight <= 1 for clue in cited)
+
+
 def test_detector_finds_the_bus_of_a_street(bundle_path, shared):
     detector = Detector(OpenBundle(bundle_path).part("detector").file("model.onnx"), Compute())
     boxes = detector.propose(Image.open(shared / "photos" / "street-dev" / "00073c63b211.jpg"))

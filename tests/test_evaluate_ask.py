@@ -53,9 +53,3 @@ def test_bad_set_names_its_fault(geo, tmp_path, text, cause):
         (tmp_path / "set.jsonl").write_text(text)
     with pytest.raises(InputError, match=cause):
         evaluate_ask(geo, tmp_path / "set.jsonl")
-
-
-def test_travellers_questions_are_mostly_right_and_seldom_wrong(geo, shared):
-    total = evaluate_ask(geo, shared / "questions" / "travel-dev.jsonl", when="2027-01-15").total
-    assert total.right_share >= 0.55
-    assert total.wrong_share <= 0.15

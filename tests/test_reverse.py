@@ -47,7 +47,7 @@ def test_outer_suburb_belongs_to_the_big_town(geo):
 def test_open_sea_has_its_name_and_no_country(geo, position, sea):
     place = geo.reverse(*position)
     assert place.country is None
-    assert "Sea" in place.sea or sea in place.sea
+    assert sea in place.sea
 
 
 @pytest.mark.parametrize(("position", "code"), [((-90, 0), "AQ"), ((67, 179.99), "RU"), ((67, -179.99), "RU")])

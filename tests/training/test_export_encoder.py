@@ -13,7 +13,7 @@ import small_models
 import torch
 from small_models import linked_copy, state_of
 
-from geosdk import BundleError, GeoReasoner, InputError
+from geosdk import Bundle, BundleError, GeoReasoner, InputError
 from geosdk.errors import ModelError
 from geosdk.locate.scene.encoder import Preprocessing
 from geosdk.locate.scene.prototypes import Prototypes
@@ -101,15 +101,29 @@ def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, refere
     assert parts(bundle.install("locator", SHIPPED))["encoder"] == after["encoder"]
 
 
-def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(bundle):
-    with stage_export("encoder", bundle, "int8", None) as staging, open_source(SIGLIP.source) as source:
+@pytest.fixture(scope="module")
+def quantised_siglip(bundle_path):
+    """Quantised as any other model is: its cosine, its size, its logit scale and its embedding of a text."""
+    with stage_export("encoder", Bundle(bundle_path), "int8", None) as staging, open_source(SIGLIP.source) as source:
         model, photos = encoder.load_towers(source), check_photos([], 4)
-        check = ParityCheck([{"pixels": model.framing.pixels(it)} for it in photos], model.embed_photos(photos))
-        assert write_graph(staging, model.network, check)[0] >= 0.99
-        assert (staging.part / "weights.bin").stat().st_size < 300e6  # 372 MB in fp32
-        shipped = Prototypes.load(SHIPPED / "prototypes")
-        assert model.scale == pytest.approx(shipped.scale, abs=0.1)
-        assert model.embed_texts(["A photo of a sunset"])[0] @ shipped.vectors[shipped.names.index("a sunset")] > 0.999
+        check = ParityCheck([{"pixels": model.framing.pixels(photo)} for photo in photos], model.embed_photos(photos))
+        cosine, _ = write_graph(staging, model.network, check)
+        size = (staging.part / "weights.bin").stat().st_size
+        return cosine, size, model.scale, model.embed_texts(["A photo of a sunset"])[0]
+
+
+def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(quantised_siglip):
+    cosine, size, scale, sunset = quantised_siglip
+    assert cosine >= 0.99
+    assert size < 300e6  # 372 MB in fp32
+    shipped = Prototypes.load(SHIPPED / "prototypes")
+    assert scale == pytest.approx(shipped.scale, abs=0.1)
+    assert sunset @ shipped.vectors[shipped.names.index("a sunset")] > 0.999
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="To reach parity, a quarter of its layers stay in fp32.")
+def test_real_siglip_in_int8_is_under_200_mb(quantised_siglip):
+    assert quantised_siglip[1] < 200e6
 
 
 def test_random_open_clip_gets_its_own_prototypes_and_asserts_no_place(exported_vit):

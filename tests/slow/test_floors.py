@@ -1,0 +1,81 @@
+"""The accuracy that the default bundle must keep. A change that improves a figure raises its floor."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from geosdk import Bundle, GeoReasoner
+from geosdk.evaluate.ask import evaluate_ask
+from geosdk.evaluate.locate import evaluate_locate
+
+# Percentages, each a question or a few photos short of what was measured. "wrong" is a ceiling.
+FLOORS = {
+    "im2gps": {"25 km": 30, "200 km": 43.5, "750 km": 59.5, "country": 59.5, "located": 40, "located rightly": 88},
+    "street-osv5m": {"country": 36},
+    "street-dev": {"25 km": 13, "750 km": 56.5, "country": 74, "located": 40, "located rightly": 95},
+    "travel-dev": {"right": 89.5, "wrong": 1},
+    "travel-dev from photos": {"right": 39.5, "wrong": 4.5},
+    "nearby-dev": {"right": 94.5, "wrong": 2},
+    "mintaka-dev": {"right": 43.5, "wrong": 10.5},
+    "own questions": {"right": 97.5, "wrong": 2},
+}
+# Model-written and model-labelled, and never trained on.
+OWN_QUESTIONS = Path(__file__).with_name("questions.jsonl")
+NEARBY_EXTRACTS = ("liechtenstein", "london-centre", "monaco")
+
+
+def assert_floors(name, figures):
+    missed = {
+        figure: floor
+        for figure, floor in FLOORS[name].items()
+        if (figures[figure] > floor if figure == "wrong" else figures[figure] < floor)
+    }
+    print(name, figures)
+    assert not missed, f"{name} measures {figures}, which misses {missed}"
+
+
+def asked(geo, questions, photos=None):
+    total = evaluate_ask(geo, questions, photos=photos, when="2027-01-15", sentences=False).total
+    return {"right": round(100 * total.right_share, 1), "wrong": round(100 * total.wrong_share, 1)}
+
+
+# The locator is fitted on street-dev, so that floor catches a fault but says nothing of new streets.
+@pytest.mark.parametrize(("name", "limit"), [("im2gps", None), ("street-osv5m", None), ("street-dev", 150)])
+def test_photos_are_located(geo, shared, name, limit):
+    report = evaluate_locate(geo, shared / "photos" / name, limit=limit)
+    rates = {f"{km} km": rate for km, rate in report.within_km.items()} | {
+        "country": report.accuracy["country"],
+        "located": report.statuses["located"],
+        "located rightly": report.accuracy_when_named["country"],
+    }
+    assert not report.skipped
+    assert_floors(name, {figure: rate.percent or 0 for figure, rate in rates.items()})
+
+
+def test_own_questions_are_answered(geo):
+    assert_floors("own questions", asked(geo, OWN_QUESTIONS))
+
+
+@pytest.mark.parametrize("name", ["travel-dev", "mintaka-dev"])
+def test_questions_are_answered(geo, shared, name):
+    assert_floors(name, asked(geo, shared / "questions" / f"{name}.jsonl"))
+
+
+def test_questions_are_answered_from_a_photo(geo, shared):
+    figures = asked(geo, shared / "questions" / "travel-dev.jsonl", shared / "photos" / "travel")
+    assert_floors("travel-dev from photos", figures)
+
+
+@pytest.fixture
+def with_extracts(bundle_path, shared, tmp_path):
+    bundle = Bundle(shutil.copytree(bundle_path, tmp_path / "bundle"))
+    for name in NEARBY_EXTRACTS:
+        bundle.add_osm(shared / "knowledge" / "osm" / f"{name}.osm.pbf")
+    with GeoReasoner(bundle) as geo:
+        yield geo
+    shutil.rmtree(bundle.path)
+
+
+def test_questions_on_what_is_nearby_are_answered(with_extracts, shared):
+    assert_floors("nearby-dev", asked(with_extracts, shared / "questions" / "nearby-dev.jsonl"))
