@@ -18,6 +18,8 @@ WIDTH = 384
 RANK = 32
 # The lowest layers hold word knowledge that needs no tuning, and skipping their gradients saves time.
 FROZEN_LAYERS = 1
+# A quarter of a batch is padding, most of which is saved by running texts of like length together.
+LENGTH_GROUPS = 3
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -69,10 +71,13 @@ class AdaptedMiniLM(nn.Module):
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """The state of each token (0 for padding), and each text's mean state."""
         present, dtype = tokens != 0, product_dtype()
+        lengths, states = present.sum(1), torch.zeros(*tokens.shape, WIDTH, device=tokens.device)
         with torch.autocast(tokens.device.type, dtype, enabled=dtype != torch.float32):
-            states = self.bert(input_ids=tokens, attention_mask=present).last_hidden_state
-        states = states.float() * present[..., None]
-        return states, states.sum(1) / present.sum(1, keepdim=True)
+            for rows in lengths.argsort(stable=True).chunk(LENGTH_GROUPS):
+                cut = rows, slice(int(lengths[rows[-1]]))
+                states[cut] = self.bert(input_ids=tokens[cut], attention_mask=present[cut]).last_hidden_state.float()
+        states = states * present[..., None]
+        return states, states.sum(1) / lengths[:, None]
 
     def export(self, folder: Path) -> None:
         """Write the adapter in the form that set-up merges into the backbone."""
