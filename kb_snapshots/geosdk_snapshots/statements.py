@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ import pyoxigraph as ox
 import shapely
 
 from geosdk.knowledge.geodesy import Position
-from geosdk.knowledge.terms import RESOURCE, SOURCE, expand, shorten
+from geosdk.knowledge.terms import OSM, RESOURCE, SOURCE, expand, shorten
 
 Facts = dict[str, list[str]]
 """A subject's objects, by predicate."""
@@ -118,6 +119,7 @@ class SnapshotWriter:
 
     def __init__(self, file: IO[str], graph: str) -> None:
         self.graph = graph
+        self.name = graph[:-1].rpartition(":")[2]
         self.quads = 0
         self.entities = 0
         self.skipped: Counter[str] = Counter()
@@ -171,11 +173,25 @@ class SnapshotWriter:
 @contextmanager
 def write_snapshot(path: Path, graph: str) -> Iterator[SnapshotWriter]:
     """Write ``.nq.gz``, which is quick, or ``.nq.xz``, which is small. The same facts give the same bytes."""
+    with _writing(path) as file:
+        yield SnapshotWriter(file, graph)
+
+
+def copy_renamed(path: Path, copy: Path, kind: str, name: str, new_name: str) -> None:
+    """Copy a snapshot as if it had been imported under another name, which its graph and its own nodes bear."""
+    own = re.compile(rf"(<(?:{SOURCE}|{RESOURCE}\w+:){kind}:|<{re.escape(OSM)}\w+/-\d+#){name}(?=[:>])")
+    with open_snapshot(path) as lines, _writing(copy) as file:
+        while block := lines.readlines(1 << 20):
+            file.write(own.sub(rf"\g<1>{new_name}", "".join(block)))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[IO[str]]:
     with (
         lzma.LZMAFile(path, "w") if path.suffix == ".xz" else gzip.GzipFile(path, "wb", 1, mtime=0) as packed,
         io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as file,
     ):
-        yield SnapshotWriter(file, graph)
+        yield file
 
 
 def _wkt(shape: Any) -> str:

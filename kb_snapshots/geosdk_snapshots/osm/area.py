@@ -34,8 +34,8 @@ SLACK_DEGREES = 0.0001
 class Evidence:
     """Collects the features of an extract, and says what area they fill."""
 
-    def __init__(self, box: Any) -> None:
-        self._box = box
+    def __init__(self, boxes: Sequence[Any]) -> None:
+        self._boxes = boxes
         self._cells: set[complex] = set()
         self._outlines: list[Any] = []
 
@@ -49,11 +49,15 @@ class Evidence:
     def area(self) -> Any:
         cells = np.sort(np.array(list(self._cells), complex))
         points = np.column_stack([cells.real, cells.imag]) * CELL_DEGREES
-        if self._box is not None:
-            points = points[shapely.intersects_xy(self._box, points)]
-        outlines = _held(self._outlines, self._box, points)
-        if self._box is not None and _fills_corners(self._box, points) and not _spans(outlines, self._box):
-            return self._box
+        areas = [self._area_in(box, points) for box in self._boxes or [None]]
+        return areas[0] if len(areas) == 1 else shapely.union_all(areas)
+
+    def _area_in(self, box: Any, points: Any) -> Any:
+        if box is not None:
+            points = points[shapely.intersects_xy(box, points)]
+        outlines = _held(self._outlines, box, points)
+        if box is not None and _fills_corners(box, points) and not _spans(outlines, box):
+            return box
         shapely.prepare(outlines)
         inside = shapely.intersects_xy(outlines, points)
         if inside.sum() > 0.9 * len(points):

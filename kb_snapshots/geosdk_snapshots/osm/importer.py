@@ -1,10 +1,12 @@
 """Writing an OpenStreetMap extract as a snapshot."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import shapely
@@ -19,9 +21,14 @@ from ..statements import ALIAS, LABEL, SAME_AS, TYPE, SnapshotWriter, term
 from . import tags as tagging
 from .area import Evidence
 from .duplicates import Merged, joined, paired
-from .reader import Feature, features, stated_box
+from .extract import Extract, open_extract
+from .reader import Feature, Survey, features, has_backdrop
 
 LICENCE = "ODbL 1.0, © OpenStreetMap contributors"
+# These write whatever a query or a filter chose, such as the pharmacies alone.
+_SELECTING_TOOLS = re.compile(r"overpass|josm|osmium/|osmfilter|osmconvert|osmosis", re.IGNORECASE)
+MAX_ROADS_WITHOUT_BACKDROP = 20
+_STREET = "gs:Street"
 _SCHEMA = "CREATE TABLE feature (is_line INTEGER, kin TEXT, key TEXT UNIQUE, classes TEXT, tags TEXT, wkb BLOB)"
 
 
@@ -34,13 +41,17 @@ def import_osm(
     country_at: Callable[[Position], str | None] = lambda position: None,
 ) -> None:
     """``area`` is the polygon that the extract was cut by, if known. ``country_at`` gives ISO codes."""
-    evidence = Evidence(stated_box(path))
-    with scratch(work, _SCHEMA) as database:
+    survey, chief_classes = Survey(), set[str]()
+    with TemporaryDirectory(dir=work) as rewritten, scratch(work, _SCHEMA) as database:
+        extract = open_extract(path, Path(rewritten))
+        evidence = Evidence(extract.header.boxes)
         database.execute("CREATE INDEX by_kin ON feature (is_line, kin)")
-        found = features(path, work, writer.skipped)
+        found = features(extract, survey, writer.skipped)
         for feature in tqdm(found, path.name, unit=" features", leave=False, disable=None):
             evidence.add(feature.shape, is_administrative=not feature.classes)
+            chief_classes.update(feature.classes[:1])
             database.execute("INSERT OR IGNORE INTO feature VALUES (?, ?, ?, ?, ?, ?)", _row(feature, country_at))
+        is_selection = _is_selection(extract, survey, chief_classes)
         rows = database.execute("SELECT * FROM feature ORDER BY is_line, kin, rowid")
         for (is_line, _), group in groupby(rows, lambda row: row[:2]):
             kin = [
@@ -49,10 +60,25 @@ def import_osm(
             ]
             for merged in joined(kin) if is_line else paired(kin):
                 _write(writer, merged)
+    if not writer.entities and survey.unplaced:
+        raise InputError(f"{path} gives its places no positions; in Overpass, end with `out geom` or `out center`.")
     if not writer.entities:
         raise InputError(f"{path} holds no places, streets or areas; check that it is the extract you meant.")
-    complete = dict.fromkeys([*tagging.COMPLETE, "gs:Street"], "those mapped in OpenStreetMap")
+    held = [name for name in (*tagging.COMPLETE, _STREET) if name not in survey.unplaced]
+    if is_selection:
+        # A pharmacy that has a cash machine does not make it a file of all the cash machines.
+        held = [name for name in held if name in chief_classes]
+    complete = dict.fromkeys(held, "those mapped in OpenStreetMap")
     writer.describe("OpenStreetMap", LICENCE, evidence.area() if area is None else area, complete)
+
+
+def _is_selection(extract: Extract, survey: Survey, chief_classes: set[str]) -> bool:
+    """A whole map has roads and places, and between the roads something else."""
+    if not _SELECTING_TOOLS.match(extract.header.generator):
+        return False
+    if not survey.roads or chief_classes.isdisjoint(tagging.COMPLETE):
+        return True
+    return survey.roads > MAX_ROADS_WITHOUT_BACKDROP and not has_backdrop(extract)
 
 
 def _row(feature: Feature, country_at: Callable[[Position], str | None]) -> tuple[Any, ...]:
@@ -76,9 +102,14 @@ def _write(writer: SnapshotWriter, merged: Merged) -> None:
         # A tag of one stretch, such as its wheelchair access, does not speak for the street.
         facts = {predicate: facts[predicate] for predicate in (TYPE, LABEL, ALIAS, SAME_AS)}
     else:
-        facts[SAME_AS] += [f"<{OSM}{other.key}>" for other in others]
+        facts[SAME_AS] += [_iri(other, writer) for other in others]
     if others:
         reason = "ways joined to another" if first.is_line else "outlines merged with their node"
         writer.skipped[reason] += len(others)
     shape = None if isinstance(merged.shape, shapely.Point) else merged.shape
-    writer.add_entity(f"<{OSM}{first.key}>", facts, Position(merged.point.y, merged.point.x), shape)
+    writer.add_entity(_iri(first, writer), facts, Position(merged.point.y, merged.point.x), shape)
+
+
+def _iri(feature: Feature, writer: SnapshotWriter) -> str:
+    """A negative id means something only within its file: every editor counts down from the same start."""
+    return f"<{OSM}{feature.key}#{writer.name}>" if "/-" in feature.key else f"<{OSM}{feature.key}>"

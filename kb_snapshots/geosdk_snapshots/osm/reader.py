@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import osmium
 import shapely
 
-from geosdk.errors import InputError
-
 from . import tags as tagging
+from .documents import unreadable
+from .extract import FAULTS, Extract, pbf_file
+from .sorting import file_id
 
-# Above this, the nodes' positions are kept on disk: they take about twice the size of a PBF file.
-LARGEST_IN_MEMORY_BYTES = 100_000_000
-_FORMATS = {b"\x1f\x8b": "osm.gz", b"BZh": "osm.bz2", b"\x00\x00": "osm.pbf"}
-_FAULTS = (RuntimeError, ValueError, osmium.InvalidLocationError)
+# What it is, and where it was traced from.
+MAX_PLAIN_TAGS = 2
 
 
 @dataclass(frozen=True)
@@ -31,69 +29,100 @@ class Feature:
     is_line: bool = False
 
 
-def stated_box(path: Path) -> Any:
-    """The box in the file's header, if there is one."""
-    try:
-        with osmium.io.Reader(_file(path), osmium.osm.NOTHING) as reader:
-            header = reader.header()
-    except _FAULTS as error:
-        raise _unreadable(path, error) from error
-    if header.has_multiple_object_versions:
-        raise InputError(f"{path} is a history or change file; give an extract of the present map.")
-    box = header.box()
-    if not box.valid():
-        return None
-    return shapely.box(box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat)
+@dataclass
+class Survey:
+    """What reading shows of the file itself. ``unplaced`` are the classes of the objects that have no position."""
+
+    roads: int = 0
+    unplaced: set[str] = field(default_factory=set)
 
 
-def features(path: Path, work: Path, skipped: Counter[str]) -> Iterator[Feature]:
-    nodes = work / "nodes.bin"
-    storage = f"sparse_file_array,{nodes}" if path.stat().st_size > LARGEST_IN_MEMORY_BYTES else "flex_mem"
-    wanted = osmium.filter.KeyFilter(*tagging.KEYS)
-    processor = osmium.FileProcessor(_file(path)).with_locations(storage).with_areas(wanted).with_filter(wanted)
-    unclosed: set[int] = set()
+def features(extract: Extract, survey: Survey, skipped: Counter[str]) -> Iterator[Feature]:
+    unclosed: dict[int, tuple[dict[str, str], list[tagging.Rule]]] = {}
     closed: set[int] = set()
-    try:
-        for item in processor:
-            if isinstance(item, osmium.osm.Changeset) or (isinstance(item, osmium.osm.Area) and item.from_way()):
-                continue
-            tags = {tag.k: tag.v for tag in item.tags}
-            rules = tagging.rules_for(tags)
-            if not rules and not tagging.admin_level(tags):
-                continue
-            if isinstance(item, osmium.osm.Relation):
-                if tags.get("type") in ("multipolygon", "boundary"):
-                    unclosed.add(item.id)
-                continue
-            key, shape = _drawn(item)
+    for item in _objects(extract):
+        if isinstance(item, osmium.osm.Area) and item.from_way():
+            continue
+        tags = {tag.k: tag.v for tag in item.tags}
+        survey.roads += item.is_way() and "highway" in tags
+        rules = tagging.rules_for(tags)
+        if not rules and not tagging.admin_level(tags):
+            continue
+        if isinstance(item, osmium.osm.Relation):
+            if tags.get("type") in ("multipolygon", "boundary") or ("relation", item.id) in extract.centres:
+                unclosed[item.id] = tags, rules
+            continue
+        key, shape = _drawn(item)
+        if item.is_area():
             if shape is not None:
-                if isinstance(item, osmium.osm.Area):
-                    closed.add(item.orig_id())
+                closed.add(item.orig_id())
                 yield from _features(key, tags, rules, shape)
-            elif not isinstance(item, osmium.osm.Area):
-                skipped["objects with no position in the file"] += 1
-    except _FAULTS as error:
-        raise _unreadable(path, error) from error
-    finally:
-        nodes.unlink(missing_ok=True)
-    if unclosed - closed:
-        skipped["areas whose outline does not close"] += len(unclosed - closed)
+            continue
+        centre = extract.centres.get(("way", item.id)) if item.is_way() else None
+        if centre and (shape is None or not all(node.location.valid() for node in item.nodes)):
+            is_street = shape is not None and any(rule.section == "lines" for rule in rules)
+            shape = shape if is_street else shapely.Point(centre)
+        found = [] if shape is None else list(_features(key, tags, rules, shape))
+        if shape is None or (centre and not found):
+            skipped["objects with no position in the file"] += 1
+            survey.unplaced.update(name for rule in rules for name in rule.classes)
+        yield from found
+    for number in sorted(unclosed.keys() - closed):
+        centre = extract.centres.get(("relation", number))
+        key = f"relation/{file_id(number)}"
+        found = list(_features(key, *unclosed[number], shapely.Point(centre))) if centre else []
+        if not found:
+            skipped["areas whose outline does not close"] += 1
+        yield from found
+
+
+def has_backdrop(extract: Extract) -> bool:
+    """Whether it has a plain house, field or wood, which no query for places or roads brings along."""
+    ways = osmium.FileProcessor(pbf_file(extract.pbf), osmium.osm.WAY)
+    backdrop = ways.with_filter(osmium.filter.KeyFilter("building", "landuse", "natural"))
+    return any(
+        len(way.tags) <= MAX_PLAIN_TAGS and not tagging.rules_for({tag.k: tag.v for tag in way.tags})
+        for way in backdrop
+    )
+
+
+def _objects(extract: Extract) -> Iterator[Any]:
+    """The objects that have a key of interest, and the areas among them. Each is valid until the next."""
+    wanted, areas = osmium.filter.KeyFilter(*tagging.KEYS), osmium.area.AreaManager()
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    try:
+        with osmium.io.Reader(pbf_file(extract.pbf), osmium.osm.RELATION) as reader:
+            osmium.apply(reader, wanted, areas.first_pass_handler())
+        assembled = osmium.BufferIterator(wanted)
+        handlers = [*([] if extract.is_located else [locations]), areas.second_pass_to_buffer(assembled), wanted]
+        with osmium.io.Reader(pbf_file(extract.pbf)) as reader:
+            for item in osmium.OsmFileIterator(reader, *handlers):
+                yield item
+                if assembled:
+                    yield from assembled
+        if assembled:
+            yield from assembled
+    except FAULTS as error:
+        raise unreadable(extract.path, error) from error
 
 
 def _drawn(item: Any) -> tuple[str, Any]:
     """An object's key and geometry. A way cut by the extract's edge keeps the stretches that are there."""
     if item.is_node():
-        return f"node/{item.id}", shapely.Point(item.lon, item.lat) if item.location.valid() else None
+        return f"node/{file_id(item.id)}", shapely.Point(item.lon, item.lat) if item.location.valid() else None
     if item.is_area():
         is_closed = item.num_rings()[0] > 0
         shape = shapely.from_wkb(osmium.geom.WKBFactory().create_multipolygon(item)) if is_closed else None
-        return f"relation/{item.orig_id()}", shape
+        return f"relation/{file_id(item.orig_id())}", shape
     points = [(node.lon, node.lat) if node.location.valid() else None for node in item.nodes]
     runs = [list(run) for is_there, run in groupby(points, bool) if is_there]
     lines = [run for run in runs if len(set(run)) > 1]
     if not lines:
-        return f"way/{item.id}", shapely.Point(runs[0][0]) if runs else None
-    return f"way/{item.id}", shapely.LineString(lines[0]) if len(lines) == 1 else shapely.MultiLineString(lines)
+        return f"way/{file_id(item.id)}", shapely.Point(runs[0][0]) if runs else None
+    return f"way/{file_id(item.id)}", shapely.LineString(lines[0]) if len(lines) == 1 else shapely.MultiLineString(
+        lines
+    )
 
 
 def _features(key: str, tags: dict[str, str], rules: list[tagging.Rule], shape: Any) -> Iterator[Feature]:
@@ -110,18 +139,3 @@ def _features(key: str, tags: dict[str, str], rules: list[tagging.Rule], shape: 
     elif others:
         is_point = others[0].section == "points"
         yield Feature(key, classes, tags, area.representative_point() if is_point else area)
-
-
-def _file(path: Path) -> osmium.io.File:
-    with path.open("rb") as file:
-        head = file.read(4)
-    # An absolute path, because osmium hands a name that looks like a URL to curl.
-    return osmium.io.File(
-        str(path.absolute()), next((it for magic, it in _FORMATS.items() if head.startswith(magic)), "osm")
-    )
-
-
-def _unreadable(path: Path, error: Exception) -> InputError:
-    return InputError(
-        f"{path} is cut off or is not OpenStreetMap data ({error}); download it again, as .osm.pbf or .osm."
-    )
