@@ -13,7 +13,7 @@ from geosdk.setup.compiler.merge import SCHEMA, Merge
 from geosdk_snapshots.scratch import scratch
 
 # Raise this when the compiled form changes, so that `geosdk setup` compiles again.
-COMPILER_VERSION = 2
+COMPILER_VERSION = 3
 
 
 class Layer(NamedTuple):

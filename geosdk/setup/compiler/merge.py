@@ -94,7 +94,9 @@ class Merge:
         self._twins = finder.settle(self._shape_at)
         self._renamed = {subject for subject, entity in self._twins.items() if subject != entity}
         for subject, facts in _progress(self._replayed(), f"Indexing {path.name}"):
-            if subject not in finder.clashes:
+            if subject in finder.renumbered:
+                self._take(f"{subject[:-1]}#{graph.rpartition(':')[2]}", facts, graph, admission, chains)
+            elif subject not in finder.clashes:
                 self._take(subject, facts, graph, admission, chains)
         self._loader.send()
         self._merge_twins(graph, {source.iri for source in sources.all() if source.model_written})

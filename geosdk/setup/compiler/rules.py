@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import shapely
 from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.names import name_key
 from geosdk.knowledge.terms import DBO, DBP, expand
 from geosdk_snapshots.statements import Facts, term
 
@@ -35,6 +37,47 @@ def reach_km(first: frozenset[str], second: frozenset[str]) -> float | None:
     if first <= _VAGUE or second <= _VAGUE:
         reaches += [min(km, _UNSPECIFIED_KM) for km, family in _FAMILIES if family & (first | second)]
     return max(reaches, default=None)
+
+
+@dataclass(frozen=True)
+class Sort:
+    """A sort of sight, such as castles."""
+
+    classes: frozenset[str]
+    km: float
+    beside_km: float
+    words: frozenset[str]
+    stands_alone: bool
+
+    def own_words(self, name: str) -> frozenset[str]:
+        """What tells this one from the others of its sort."""
+        return frozenset(name_key(name).split()) - self.words - _SMALL_WORDS
+
+
+_SMALL_WORDS = frozenset(_TABLE["sorts"]["small_words"].split())
+_SORTS = [
+    Sort(
+        frozenset(map(expand, row["classes"].split())),
+        row["km"],
+        row["beside_km"],
+        frozenset(row["words"].split()),
+        row.get("stands_alone", False),
+    )
+    for row in _TABLE["sorts"].values()
+    if isinstance(row, dict)
+]
+_ANY_BUILDING = frozenset(
+    map(expand, ("dbo:ArchitecturalStructure", "dbo:Building", "dbo:HistoricBuilding", "dbo:HistoricPlace"))
+)
+
+
+def sorts_of(classes: frozenset[str], label: str) -> list[Sort]:
+    """By its classes. DBpedia calls many a castle just a building, and then its name says more."""
+    sorts = [sort for sort in _SORTS if sort.classes & classes]
+    if sorts or classes.isdisjoint(_ANY_BUILDING) or not classes <= _ANY_BUILDING | _VAGUE:
+        return sorts
+    words = name_key(label).split()
+    return [sort for sort in _SORTS if sort.words.intersection(words[-1:])]
 
 
 class Admission:

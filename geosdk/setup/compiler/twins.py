@@ -15,7 +15,7 @@ from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.terms import DBR, OSM, expand
 from geosdk.setup.compiler.held import HeldThings
 from geosdk.setup.compiler.index import Index, iris_in
-from geosdk.setup.compiler.rules import reach_km
+from geosdk.setup.compiler.rules import Sort, reach_km, sorts_of
 from geosdk_snapshots.dbpedia.ontology import FORMER, FORMER_PLACE
 from geosdk_snapshots.statements import (
     ALIAS,
@@ -40,18 +40,17 @@ CREATE TABLE subject (iri TEXT PRIMARY KEY) WITHOUT ROWID;
 LINK_SLACK = 10
 # Under one IRI, further apart than this, are two things: one source has guessed its title wrongly.
 CLASH_KM = 150.0
+# One id of the map's, further apart than this, is two things: a tool has numbered one file's objects anew.
+RENUMBERED_KM = 10.0
 # A town's district is not the state of the same name, though it lies within it.
 AREA_RATIO = 4.0
 _FORMER = {it[1:-1] for it in (*FORMER.values(), FORMER_PLACE)}
-_STRETCHES = frozenset(map(expand, ("dbo:River", "dbo:Stream", "dbo:Canal", "gs:Street")))
+_WATERWAYS = frozenset(map(expand, ("dbo:River", "dbo:Stream", "dbo:Canal")))
+_STRETCHES = _WATERWAYS | {expand("gs:Street")}
 _OUTLINED = frozenset(map(expand, ("dbo:AdministrativeRegion", "dbo:Lake")))
-# A known sight at an outline of its own sort is that outline, whatever the languages of their names.
-_SORTS = [
-    frozenset(map(expand, sort.split()))
-    for sort in ("dbo:Castle gs:Palace dbo:Fort", "dbo:Church", "dbo:Mosque", "dbo:Museum", "dbo:Synagogue")
-]
-AT_OUTLINE_KM = 0.02
-BY_LINK, BY_NAME, BY_OUTLINE = range(3)
+# A large sight's own position may be this far from its edge.
+SIGHT_KM = 1.0
+BY_LINK, BY_NAME, BY_OWN_WORDS, BY_SITE = range(4)
 
 
 class Claim(NamedTuple):
@@ -70,6 +69,14 @@ class _Newcomer:
     position: Position | None
 
 
+class _Sight(NamedTuple):
+    subject: str
+    sort: Sort
+    own_words: set[frozenset[str]]
+    position: Position
+    geometry: str | None
+
+
 class Twins:
     """``note`` every subject of a snapshot, then ``settle``."""
 
@@ -79,8 +86,9 @@ class Twins:
         self._known, self._is_first = held.get, held.first_new == 1
         self._certain: dict[str, str] = {}
         self._claims: dict[str, list[Claim]] = {}
-        self._outlines: list[tuple[str, frozenset[str], str]] = []
+        self._sights: list[_Sight] = []
         self.clashes: set[str] = set()
+        self.renumbered: set[str] = set()
 
     def note(self, subject: str, facts: Facts) -> None:
         links = iris_in(facts[SAME_AS]) if SAME_AS in facts else []
@@ -112,8 +120,8 @@ class Twins:
 
     def settle(self, shape_at: Callable[[str], Any]) -> dict[str, str]:
         """The entity that each twin is. ``shape_at`` gives the shape of a geometry node."""
-        for subject, classes, node in self._outlines:
-            self._by_outline(subject, classes, shape_at(node))
+        for sight in self._sights:
+            self._by_sort(sight, shape_at)
         twins, taken = self._certain, set(self._certain.values())
         for target, claims in sorted(self._claims.items()):
             thing = self._index.thing(target[1:-1])
@@ -129,6 +137,13 @@ class Twins:
         return twins
 
     def _by_iri(self, subject: str, new: _Newcomer, known: Thing) -> None:
+        if (
+            self._kind == "osm"
+            and new.classes.isdisjoint(_WATERWAYS)
+            and (self._gap_km(new, known) or 0) > RENUMBERED_KM
+        ):
+            self.renumbered.add(subject)
+            return
         if self._kind == "dbpedia" and not known.iri.startswith(OSM):
             countries = self._countries(new)
             is_abroad = bool(countries and known.countries) and countries.isdisjoint(known.countries)
@@ -160,19 +175,30 @@ class Twins:
                 gap_km, iri = min(near)
                 self._claims.setdefault(f"<{iri}>", []).append(Claim(evidence, gap_km, subject, geometry))
                 return
-        sorts = frozenset(name for sort in _SORTS if sort & new.classes for name in sort)
-        if self._kind == "osm" and geometry and sorts:
-            self._outlines.append((subject, sorts, geometry))
+        if new.position and self._kind != "rdf":
+            names = list(map(lexical, (*new.facts.get(LABEL, ()), *new.facts.get(ALIAS, ()))))
+            for sort in sorts_of(new.classes, _untitled(names[0]) if names else ""):
+                own_words = {sort.own_words(_untitled(name)) for name in names} - {frozenset()}
+                self._sights.append(_Sight(subject, sort, own_words, new.position, geometry))
 
-    def _by_outline(self, subject: str, classes: frozenset[str], shape: Any) -> None:
-        if shape.area > 0:
-            centre = Position(shape.centroid.y, shape.centroid.x)
-            for near in self._spatial.within(centre, reach_km(classes, classes) or 0, *classes):
-                gap_km = distance_km(near.point, closest_point(near.point, shape))
-                if gap_km <= AT_OUTLINE_KM and not near.thing.iri.startswith(OSM):
-                    claim = Claim(BY_OUTLINE, gap_km, subject, None)
-                    self._claims.setdefault(f"<{near.thing.iri}>", []).append(claim)
-                    return
+    def _by_sort(self, sight: _Sight, shape_at: Callable[[str], Any]) -> None:
+        """The known sight of its sort that has the same name in other words, else the one that lies at its outline."""
+        outline = shape_at(sight.geometry) if self._kind == "osm" and sight.geometry else None
+        found = []
+        for near in self._spatial.within(sight.position, SIGHT_KM, *sight.sort.classes):
+            thing = near.thing
+            if self._kind == "osm" and thing.iri.startswith(OSM):
+                continue
+            there = sight.position if outline is None or outline.is_empty else closest_point(near.point, outline)
+            gap_km = distance_km(near.point, there)
+            if gap_km <= sight.sort.km and sight.sort.own_words(thing.name or "") in sight.own_words:
+                found.append((Claim(BY_OWN_WORDS, gap_km, sight.subject, None), thing.iri))
+            # Museums and chapels stand wall to wall, so there a mere point beside another says nothing.
+            elif outline is not None and gap_km <= sight.sort.beside_km and (outline.area or sight.sort.stands_alone):
+                found.append((Claim(BY_SITE, gap_km, sight.subject, None), thing.iri))
+        if found:
+            claim, iri = min(found)
+            self._claims.setdefault(f"<{iri}>", []).append(claim)
 
     def _namesakes(self, new: _Newcomer) -> Iterator[Thing]:
         """With no position to go by, the country must be the same and the title unqualified."""
@@ -231,3 +257,8 @@ class Twins:
                 group |= other
                 groups |= dict.fromkeys(other, group)
         return sorted(sorted(group) for group in {id(it): it for it in groups.values()}.values())
+
+
+def _untitled(name: str) -> str:
+    """Without what Wikipedia adds to tell articles apart: "Moor Castle (Sintra)", "Moor Castle, Sintra"."""
+    return name.partition(" (")[0].partition(",")[0]
