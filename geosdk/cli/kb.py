@@ -30,7 +30,7 @@ def add_osm(
     bundle: BundleOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import an OpenStreetMap extract: .osm.pbf, .osm, .osm.gz or .osm.bz2."""
+    """Import an OpenStreetMap extract: PBF, XML or the JSON of Overpass."""
     _report(geosdk.Bundle(bundle).add_osm(file, name=name, area=area), as_json)
 
 
@@ -106,12 +106,13 @@ def remove(name: str, bundle: BundleOption = None, as_json: JsonOption = False) 
 
 
 def _report(snapshot: "Snapshot", as_json: bool) -> None:
-    if not snapshot.entities:
+    if snapshot.kind == "dbpedia" and not snapshot.entities:
         print(f"geosdk: nothing in {snapshot.source} was kept; is the instance-types dump among them?", file=sys.stderr)
     if as_json:
         print(snapshot.model_dump_json())
         return
-    size = f"{snapshot.entities:,} entities, {snapshot.quads:,} quads"
+    # Your own facts may all be about entities that the bundle has already.
+    size = f"{snapshot.entities:,} entities, " * bool(snapshot.entities) + f"{snapshot.quads:,} quads"
     print(f"{snapshot.status.capitalize()} {snapshot.name}: {size}.")
     if snapshot.status != "unchanged":
         counts = [*snapshot.classes.items(), *((f"left out: {why}", n) for why, n in snapshot.skipped.items())]

@@ -3,6 +3,7 @@
 import difflib
 import re
 import shutil
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -15,10 +16,19 @@ from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.results import Snapshot
 from geosdk.setup.compiler.build import COMPILER_VERSION, Layer, compile_snapshots
+from geosdk.setup.editions import is_edition
 from geosdk.setup.recipe import OWN, Recipe, fingerprint
 from geosdk.storage.change import Change
 from geosdk.storage.manifest import MANIFEST, Manifest, PartRecord, faults_in
-from geosdk_snapshots.statements import TYPE, SnapshotWriter, graph_of, open_snapshot, term, write_snapshot
+from geosdk_snapshots.statements import (
+    TYPE,
+    SnapshotWriter,
+    copy_renamed,
+    graph_of,
+    open_snapshot,
+    term,
+    write_snapshot,
+)
 
 BUILT = Path(str(resources.files("geosdk_snapshots"))) / "built"
 PREFIX = "snapshot-"
@@ -30,13 +40,17 @@ SHIPPED = {
     "helsinki": ("osm", "OpenStreetMap, central Helsinki", "ODbL 1.0, © OpenStreetMap contributors"),
 }
 # Raise this when the importers change, so that importing a file again replaces its snapshot.
-IMPORTERS_VERSION = 1
+IMPORTERS_VERSION = 2
+_FOLDER = "source_folder"
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,59}")
 
 
 @dataclass(frozen=True)
 class Import:
-    """``write`` is given the writer, a folder to work in and what the bundle knows so far."""
+    """``write`` is given the writer, a folder to work in and what the bundle knows so far.
+
+    ``is_pulled`` if its files were named by their publisher, who may name the next edition otherwise.
+    """
 
     kind: str
     name: str
@@ -45,6 +59,7 @@ class Import:
     licence: str
     inputs: Sequence[Path | str]
     write: Callable[[SnapshotWriter, Path, Callable[[], KnowledgeBase]], None]
+    is_pulled: bool = False
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name) or (self.is_name_chosen and self.name == "world"):
@@ -65,32 +80,24 @@ def add(change: Change, wanted: Import) -> Snapshot:
     for part, record in parts.items():
         if change.holds(part, recipe):
             return _snapshot(part, record).model_copy(update={"status": "unchanged"})
-    name = wanted.name if wanted.is_name_chosen else _free_name(change.manifest, wanted)
+    work = change.new_folder(PREFIX + wanted.name)
+    draft = work / f"{wanted.name}.nq.gz"
+    writer = _import(change, wanted, draft)
+    name = wanted.name if wanted.is_name_chosen else _name_for(change, wanted, draft, recipe)
     status = "replaced" if PREFIX + name in parts else "added"
-    opened: list[KnowledgeBase] = []
-
-    def knowledge() -> KnowledgeBase:
-        if not opened:
-            if KNOWLEDGE not in parts:
-                raise BundleError(f"The bundle {change.root} is unfinished; run `geosdk setup` on it first.")
-            opened.append(KnowledgeBase(change.part(KNOWLEDGE)))
-        return opened[0]
-
-    with (
-        change.write(PREFIX + name, recipe=recipe, source=wanted.source, licence=wanted.licence) as folder,
-        write_snapshot(folder / f"{name}.nq.gz", graph_of(wanted.kind, name)) as writer,
-    ):
-        try:
-            wanted.write(writer, folder, knowledge)
-        finally:
-            for base in opened:
-                base.close()
+    with change.write(PREFIX + name, recipe=recipe, source=wanted.source, licence=wanted.licence) as folder:
+        if name == wanted.name:
+            draft.rename(folder / draft.name)
+        else:
+            copy_renamed(draft, folder / f"{name}.nq.gz", wanted.kind, wanted.name, name)
+    shutil.rmtree(work)
     parts[PREFIX + name].about = {
         "kind": wanted.kind,
         "entities": writer.entities,
         "quads": writer.quads,
         "classes": {**writer.classes},
         "skipped": {**writer.skipped},
+        _FOLDER: _folder_number(wanted),
     }
     return _snapshot(PREFIX + name, parts[PREFIX + name]).model_copy(update={"status": status})
 
@@ -157,14 +164,59 @@ def _ship(change: Change, name: str, kind: str, source: str, licence: str) -> No
         record.about = {"kind": kind, "entities": len(typed), "quads": quads}
 
 
-def _free_name(manifest: Manifest, wanted: Import) -> str:
-    """A newer copy of the same files replaces their snapshot; other files never do."""
+def _import(change: Change, wanted: Import, draft: Path) -> SnapshotWriter:
+    opened: list[KnowledgeBase] = []
+
+    def knowledge() -> KnowledgeBase:
+        if not opened:
+            if KNOWLEDGE not in change.manifest.parts:
+                raise BundleError(f"The bundle {change.root} is unfinished; run `geosdk setup` on it first.")
+            opened.append(KnowledgeBase(change.part(KNOWLEDGE)))
+        return opened[0]
+
+    try:
+        with write_snapshot(draft, graph_of(wanted.kind, wanted.name)) as writer:
+            wanted.write(writer, draft.parent, knowledge)
+    finally:
+        for base in opened:
+            base.close()
+    return writer
+
+
+def _name_for(change: Change, wanted: Import, draft: Path, recipe: str) -> str:
+    """That of the snapshot of which it is a newer edition, else a free one."""
+    parts, folder = change.manifest.parts, _folder_number(wanted)
+    namesakes = {
+        part.removeprefix(PREFIX): record
+        for part, record in parts.items()
+        if re.fullmatch(rf"{PREFIX}{wanted.name}(-\d+)?", part)
+        and record.recipe.startswith(OWN)
+        and record.about.get("kind") == wanted.kind
+        and (wanted.is_pulled or record.source == wanted.source)
+    }
+    for name, record in sorted(namesakes.items(), key=lambda pair: pair[1].about.get(_FOLDER) != folder):
+        is_same_folder = record.about[_FOLDER] == folder if record.about.get(_FOLDER) else None
+        if faults_in(change.root, record, check_hash=True):
+            # There is nothing to compare, and importing its files again is how it is repaired.
+            if record.recipe == recipe or is_same_folder is not False:
+                return name
+            continue
+        (file,) = record.files
+        old = change.root / record.folder / file
+        if is_edition(draft, old, wanted.kind, draft.parent, is_same_folder=is_same_folder):
+            return name
+    for name in namesakes:
+        print(
+            f"Keeping {name}, which holds other things; if it is out of date, run `geosdk kb remove {name}`.",
+            file=sys.stderr,
+        )
     names = (wanted.name if number == 1 else f"{wanted.name}-{number}" for number in count(1))
-    return next(
-        name
-        for name in names
-        if name != "world" and ((held := manifest.parts.get(PREFIX + name)) is None or held.source == wanted.source)
-    )
+    return next(name for name in names if name != "world" and PREFIX + name not in parts)
+
+
+def _folder_number(wanted: Import) -> int:
+    """The file system's number for the folder of its first file. Unlike a path, it shows nothing of the disk."""
+    return next(item for item in wanted.inputs if isinstance(item, Path)).absolute().parent.stat().st_ino
 
 
 def _snapshot(part: str, record: PartRecord) -> Snapshot:

@@ -51,11 +51,16 @@ class Change:
     def part(self, name: str) -> Part:
         return Part(self.root, self.manifest.parts[name])
 
+    def new_folder(self, name: str) -> Path:
+        """An empty folder, which is removed when the change ends unless it has become a part."""
+        folder = self.root / f"{name}.part-{secrets.token_hex(4)}"
+        folder.mkdir()
+        return folder
+
     @contextmanager
     def write(self, name: str, *, recipe: str, source: str, licence: str) -> Iterator[Path]:
         """Yield an empty folder, whose files become the part ``name``."""
-        folder = self.root / f"{name}.part-{secrets.token_hex(4)}"
-        folder.mkdir()
+        folder = self.new_folder(name)
         yield folder
         files = {}
         for path in sorted(folder.rglob("*")):
