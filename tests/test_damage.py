@@ -1,7 +1,10 @@
 """A flipped byte is named, and gives a ``BundleError`` or does no harm. tests/slow does the same to the models."""
 
 import json
+import os
 import random
+import shutil
+import time
 from contextlib import closing
 
 import numpy as np
@@ -14,7 +17,9 @@ from kb_samples import small_world, turtle
 from geosdk import BundleError, GeoReasoner
 from geosdk.knowledge.sparql_worker import Engine, Request
 from geosdk.locate.scene.photo_index import References
+from geosdk.storage import checked
 from geosdk.storage.change import change
+from geosdk.storage.indexes import Shelf
 from geosdk.storage.manifest import (
     MANIFEST,
     SPARE_MANIFEST,
@@ -24,6 +29,7 @@ from geosdk.storage.manifest import (
     _checksum,
     faults_of,
     read_manifest,
+    sha256_of,
 )
 
 FILES = sorted(it.relative_to(FORMAT_1).as_posix() for it in FORMAT_1.glob("*/**/*") if it.is_file())
@@ -68,12 +74,50 @@ def test_flipped_byte_is_named_and_never_changes_a_result(copy, sound, name):
                 assert name in str(outcome) if isinstance(outcome, BundleError) else outcome == right
 
 
-@pytest.mark.parametrize(("name", "text"), [("places/vectors.npy", b"16)"), ("places/entries.sqlite", b'digest"')])
-def test_index_too_large_to_hash_on_opening_is_named_when_it_fails(copy, monkeypatch, name, text):
+@pytest.fixture
+def hashed(monkeypatch, tmp_path):
+    """Makes every file a large one, and lists those that are read through."""
+    names = []
     monkeypatch.setattr("geosdk.storage.reader.HASHED_UP_TO_BYTES", 0)
+    monkeypatch.setattr(checked, "user_cache", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr(checked, "_notes_of_process", {})
+    monkeypatch.setattr("geosdk.storage.manifest.sha256_of", lambda path: (names.append(path.name), sha256_of(path))[1])
+    return names
+
+
+def country_of_paris(bundle):
+    time.sleep(2 * checked.FINE_TICK_NS / 1e9)
+    with GeoReasoner(bundle) as geo:
+        return geo.reverse(48.85, 2.35).country
+
+
+def test_large_file_is_checked_once_and_again_after_a_copy_or_a_change(tmp_path, hashed):
+    bundle = stored_copy(tmp_path / "bundle")
+    for _ in range(2):
+        assert (country_of_paris(bundle), hashed.count("index.sqlite")) == ("France", 1)
+        checked._notes_of_process.clear()
+    moved = shutil.copytree(bundle.path, tmp_path / "copy")
+    assert (country_of_paris(moved), hashed.count("index.sqlite")) == ("France", 2)
+    (index,) = bundle.path.glob("knowledge*/index.sqlite")
+    before = index.stat()
+    index.write_bytes(index.read_bytes().replace(b"France", b"Grance"))
+    os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for _ in range(2):
+        with pytest.raises(BundleError, match=r"index\.sqlite does not match"):
+            country_of_paris(bundle)
+
+
+def test_large_file_is_checked_once_a_process_where_no_note_can_be_written(tmp_path, hashed):
+    (tmp_path / "cache").write_text("no folder")
+    bundle = stored_copy(tmp_path / "bundle")
+    assert ([country_of_paris(bundle) for _ in range(2)], hashed.count("index.sqlite")) == (["France"] * 2, 1)
+
+
+@pytest.mark.parametrize(("name", "text"), [("places/vectors.npy", b"16)"), ("places/entries.sqlite", b"Stop 3")])
+def test_large_index_of_photos_is_named_before_it_is_read(copy, hashed, name, text):
     (path,) = copy.path.glob(f"index-*/{name}")
     with flipped(path, path.read_bytes().index(text), 1), pytest.raises(BundleError, match=f"{name} does not match"):
-        References(copy.open()).places(np.arange(16) / 36, 12)
+        Shelf(copy.open().part("index-trip"), "places")
 
 
 def test_foreign_error_is_blamed_on_the_bundle_only_if_it_is_damaged(copy):

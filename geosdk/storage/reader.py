@@ -1,4 +1,4 @@
-"""Reading a bundle. Nothing here writes, or touches the network."""
+"""Reading a bundle. Nothing here writes to it, or touches the network."""
 
 import os
 import re
@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from geosdk.errors import BundleError, InputError
+from geosdk.storage.checked import checking, was_checked
 from geosdk.storage.manifest import PartRecord, damaged, fault_in, faults_in, read_manifest
 from geosdk.storage.pins import pin
 from geosdk_runtime.user_cache import user_cache
 
-# Above every file of the default bundle, and hashed in a tenth of a second. Larger ones are checked by size, by
-# `doctor`, and when their reader fails.
+# Above every file of the default bundle, and hashed in a tenth of a second. A larger one is hashed once after each
+# copy or change.
 HASHED_UP_TO_BYTES = 128_000_000
 
 
@@ -45,10 +46,13 @@ class Part:
         """Return a file's path once it is checked. Pass ``always_hash`` if its reader can crash on damage."""
         if name not in self.record.files:
             raise damaged(self.root, f"the manifest lists no {self.record.folder}/{name}")
-        check_hash = always_hash or self.record.files[name].size <= HASHED_UP_TO_BYTES
-        if fault := fault_in(self.root, self.record, name, check_hash=check_hash):
-            raise damaged(self.root, fault)
-        return self.folder / name
+        path, record = self.folder / name, self.record.files[name]
+        if always_hash or record.size <= HASHED_UP_TO_BYTES:
+            self._check_file(name)
+        elif not was_checked(path, record.sha256):
+            with checking(path, record.sha256):
+                self._check_file(name)
+        return path
 
     def check(self) -> None:
         """Raise if any of its files does not match its hash."""
@@ -58,6 +62,10 @@ class Part:
     def blaming(self) -> AbstractContextManager[None]:
         """Report a library's error in the block as the part's damage, if it has any."""
         return _blaming([self])
+
+    def _check_file(self, name: str) -> None:
+        if fault := fault_in(self.root, self.record, name, check_hash=True):
+            raise damaged(self.root, fault)
 
 
 class OpenBundle:
