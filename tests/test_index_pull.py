@@ -1,5 +1,6 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -33,16 +34,18 @@ class Commons(BaseHTTPRequestHandler):
         address, server = urlsplit(self.path), self.server
         folder, _, name = address.path.rpartition("/")
         if folder == "/thumb":
-            return self.reply(200, server.files[unquote(name)])
+            content = server.files[unquote(name)]
+            return self.reply(*content) if isinstance(content, tuple) else self.reply(200, content)
         server.seen.append((folder, unquote(name), address.query, self.headers["User-Agent"]))
         if fault := server.faults and server.faults.pop(0):
-            return self.reply(fault, b"<html>")
-        return self.reply(302 if unquote(name) in server.files else 404, b"", f"/thumb/{name}")
+            return self.reply(fault, b"<html>", {"Retry-After": "600"} if fault == 429 else None)
+        return self.reply(302 if unquote(name) in server.files else 404, b"", {"Location": f"/thumb/{name}"})
 
-    def reply(self, status, body, location=""):
+    def reply(self, status, body, headers=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("Location", location)
+        for name, text in (headers or {}).items():
+            self.send_header(name, text)
         self.end_headers()
         self.wfile.write(body)
 
@@ -64,9 +67,10 @@ def bundle(tmp_path_factory, bundle_path):
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("GEOSDK_CONTACT", raising=False)
-    monkeypatch.setattr(transfer, "FIRST_PAUSE_S", 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), Commons) as server:
         server.files, server.faults, server.seen = {"Musée_(nuit).jpg": jpeg(0), "L.JPG": jpeg(1)}, [], []
+        server.pauses = []
+        monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=server.pauses.append))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -98,13 +102,37 @@ def test_limit_takes_the_most_prominent_and_a_later_pull_only_the_rest(pull, ser
     assert (pull().status, [name for _, name, _, _ in server.seen]) == ("unchanged", ["Gone.jpg"])
 
 
-def test_passing_fault_is_retried(pull, server):
+def test_passing_fault_is_retried_after_the_pause_that_is_asked_for(pull, server):
     server.faults = [429, 503]
-    assert pull(limit=1).places == 1
+    assert (pull(limit=1).places, server.pauses) == (1, [600, 2])
 
 
 @pytest.mark.parametrize(
-    ("faults", "message"), [([0, 403], "HTTP 403"), ([200] * 3, "did not answer with a thumbnail")]
+    "answer",
+    [
+        (429, b"Too many thumbnail requests for failing image"),
+        (400, b"<html>"),
+        (200, b"PNG", {"Content-Type": "image/png"}),
+    ],
+    ids=["cannot be rendered", "not at this width", "no JPEG"],
+)
+def test_bad_images_are_skipped_at_once_however_many(pull, server, monkeypatch, answer):
+    monkeypatch.setattr("geosdk.setup.indexing.thumbnails.FAILURES_IN_A_ROW", 1)
+    server.files["Musée_(nuit).jpg"] = answer
+    index = pull()
+    assert (index.places, server.pauses) == (1, [])
+    assert "Musée_(nuit).jpg" in {skipped.input for skipped in index.skipped}
+
+
+@pytest.mark.parametrize("answer", [(500, b"<html>"), (200, jpeg(0)[:200]), (302, b"", {"Location": "/thumb/L.JPG"})])
+def test_one_image_that_fails_in_another_way_does_not_stop_the_pull(pull, server, answer):
+    server.files["L.JPG"] = answer
+    assert pull().places == 1
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [([0, 403], "HTTP 403"), ([429] * 5, "HTTP 429"), ([200] * 3, "did not answer with a thumbnail")],
 )
 def test_refusal_or_login_page_stops_the_pull_and_spoils_nothing(pull, bundle, server, faults, message):
     server.faults = list(faults)

@@ -7,9 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from geosdk._extras import require
 from geosdk.errors import InputError
 from geosdk.storage.manifest import MANIFEST, faults_of, read_manifest
 from geosdk.storage.reader import OpenBundle, default_root, resolve_root
+from geosdk_runtime.user_cache import user_cache
 
 if TYPE_CHECKING:
     from geosdk.knowledge.base import KnowledgeBase
@@ -68,7 +70,7 @@ class Bundle:
         """Import an OpenStreetMap extract. ``area`` is a GeoJSON file of the polygon that it was cut by."""
         from geosdk.setup import imports
 
-        return self._add(imports.osm(extract, name, area))[0]
+        return self._add(imports.osm(extract, name, area))
 
     def add_dbpedia(
         self, *dumps: File, name: str | None = None, countries: Sequence[str] = (), box: Sequence[float] | None = None
@@ -79,13 +81,13 @@ class Bundle:
         """
         from geosdk.setup import imports
 
-        return self._add(imports.dbpedia(dumps, name, countries, imports.box_area(box)))[0]
+        return self._add(imports.dbpedia(dumps, name, countries, imports.box_area(box)))
 
     def add_rdf(self, file: File, *, name: str | None = None, licence: str = "not stated") -> "Snapshot":
         """Import your own facts. They overrule every other source."""
         from geosdk.setup import imports
 
-        return self._add(imports.rdf(file, name, licence))[0]
+        return self._add(imports.rdf(file, name, licence))
 
     def pull(
         self,
@@ -96,13 +98,19 @@ class Bundle:
         geofabrik_url: str | None = None,
         databus_url: str | None = None,
     ) -> list["Snapshot"]:
-        """Download a Geofabrik region and DBpedia's dumps, and import both. Makes a missing bundle."""
-        from geosdk.setup import imports
+        """Download a Geofabrik region and DBpedia's dumps, and import both. Makes a missing bundle.
 
-        pulled = imports.pulled(region, dbpedia, downloads, geofabrik_url, databus_url)
-        if not self._is_made():
-            self.setup()
-        return self._add(*pulled)
+        If one service fails, the other's snapshot is in the bundle by the time that ``DownloadError`` is raised.
+        """
+        require("kb")
+        from geosdk.setup.pulling import Pull
+
+        def made() -> Bundle:
+            return self if self._is_made() else self.setup()
+
+        folder = Path(downloads or user_cache("downloads")).expanduser()
+        pull = Pull(lambda: made()._knowledge(), lambda wanted: made()._add(wanted), folder)
+        return pull.run(region, dbpedia, geofabrik_url, databus_url)
 
     def snapshots(self) -> list["Snapshot"]:
         """The snapshots, in the order in which they are merged."""
@@ -219,13 +227,13 @@ class Bundle:
         self._make_if_default()
         return OpenBundle(self.path)
 
-    def _add(self, *imports: "Import") -> list["Snapshot"]:
+    def _add(self, wanted: "Import") -> "Snapshot":
         from geosdk.setup import snapshots
         from geosdk.storage.change import change
 
         self._make_if_default()
         with change(self.path) as pending:
-            added = [snapshots.add(pending, it) for it in imports]
+            added = snapshots.add(pending, wanted)
             snapshots.compile_all(pending)
         return added
 

@@ -11,12 +11,12 @@ import shapely
 from geosdk._extras import require
 from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.reverse import surroundings
 from geosdk.photos.sources import printable
 from geosdk.setup.snapshots import Import
-from geosdk_runtime.user_cache import user_cache
 from geosdk_snapshots.dbpedia import importer as dumps_importer
 from geosdk_snapshots.osm.area import read_area
 from geosdk_snapshots.own import import_rdf
@@ -30,7 +30,7 @@ LONGEST_STEM = 50
 
 
 def osm(extract: File, name: str | None, area: File | None) -> Import:
-    return _osm(_readable(extract), name, read_area(_readable(area)) if area else None)
+    return osm_within(_readable(extract), name, read_area(_readable(area)) if area else None)
 
 
 def dbpedia(dumps: Sequence[File], name: str | None, countries: Sequence[str], area: Any) -> Import:
@@ -40,12 +40,17 @@ def dbpedia(dumps: Sequence[File], name: str | None, countries: Sequence[str], a
         countries = [countries]
     if countries and area is not None:
         raise InputError("Both countries and a box were given; cut by one of them.")
+    return dbpedia_within(dumps, name, countries, area)
+
+
+def dbpedia_within(dumps: Sequence[File], name: str | None, countries: Sequence[str], area: Any) -> Import:
+    """With both ``countries`` and ``area``, positions are cut by the area alone."""
     paths = sorted({_readable(dump) for dump in dumps}, key=lambda path: (path.name, path))
     cut = [*sorted(map(name_key, countries)), *([area.wkt] if area is not None else [])]
 
     def write(writer: SnapshotWriter, work: Path, known: Known) -> None:
         by_area = None if area is None else dumps_importer.Cut(area)
-        dumps_importer.import_dbpedia(paths, writer, work, _cut_to(countries, known()) if countries else by_area)
+        dumps_importer.import_dbpedia(paths, writer, work, _cut_to(countries, area, known()) if countries else by_area)
 
     where = ", ".join(countries) or (area is not None and "{1:g},{0:g},{3:g},{2:g}".format(*area.bounds))
     source = ", ".join(printable(path.name) for path in paths) + (f"; cut to {where}" if where else "")
@@ -64,25 +69,6 @@ def rdf(file: File, name: str | None, licence: str) -> Import:
     return Import("rdf", name or _stem(path), bool(name), source, licence, [path, licence], write)
 
 
-def pulled(
-    region: str, with_dbpedia: bool, downloads: File | None, geofabrik_url: str | None, databus_url: str | None
-) -> list[Import]:
-    """Download a region's files. Nothing large is fetched until both services have said what they hold."""
-    require("kb")
-    from geosdk_snapshots.pull import databus, geofabrik, transfer
-
-    folder = Path(downloads or user_cache("downloads"))
-    with transfer.Client() as client:
-        found = geofabrik.find(client, region, geofabrik_url)
-        dumps = databus.find(client, databus_url) if with_dbpedia else []
-        extract, *paths = [client.download(remote, folder) for remote in (found.extract, *dumps)]
-    name = "-".join(name_key(found.id).split())[:LONGEST_STEM]
-    imports = [_osm(extract, name, found.area)]
-    if paths:
-        imports.append(dbpedia(paths, f"dbpedia-{name}", found.countries, None if found.countries else found.area))
-    return imports
-
-
 def box_area(box: Sequence[float] | None) -> Any:
     """A box whose west is greater than its east crosses 180°."""
     if box is None:
@@ -99,7 +85,7 @@ def box_area(box: Sequence[float] | None) -> Any:
     return shapely.union(shapely.box(west, south, 180, north), shapely.box(-180, south, east, north))
 
 
-def _osm(path: Path, name: str | None, area: Any) -> Import:
+def osm_within(path: Path, name: str | None, area: Any) -> Import:
     require("kb")
     from geosdk_snapshots.osm.importer import LICENCE, import_osm
 
@@ -114,20 +100,26 @@ def _osm(path: Path, name: str | None, area: Any) -> Import:
     return Import("osm", name or _stem(path), bool(name), printable(path.name), LICENCE, inputs, write)
 
 
-def _cut_to(countries: Sequence[str], knowledge: KnowledgeBase) -> dumps_importer.Cut:
-    every = knowledge.gazetteer.things(knowledge.country_codes)
-    by_code = {knowledge.country_codes[thing.iri]: thing for thing in every}
+def country_called(wanted: str, knowledge: KnowledgeBase) -> Thing | None:
+    """By its ISO code or any of its names."""
+    codes = knowledge.country_codes
+    coded = knowledge.gazetteer.things(iri for iri, code in codes.items() if code == wanted.strip().upper())
+    named = [match.thing for match in knowledge.gazetteer.named([name_key(wanted)]) if match.thing.iri in codes]
+    return next(iter(coded + named), None)
+
+
+def _cut_to(countries: Sequence[str], area: Any, knowledge: KnowledgeBase) -> dumps_importer.Cut:
     chosen = []
     for wanted in countries:
-        named = [it.thing for it in knowledge.gazetteer.named([name_key(wanted)]) if it.thing in every]
-        country = by_code.get(wanted.strip().upper()) or next(iter(named), None)
-        if country is None:
-            near = difflib.get_close_matches(wanted.title(), [thing.name or "" for thing in every], 1)
+        if (country := country_called(wanted, knowledge)) is None:
+            names = [thing.name or "" for thing in knowledge.gazetteer.things(knowledge.country_codes)]
+            near = difflib.get_close_matches(wanted.title(), names, 1)
             hint = f"did you mean {near[0]}?" if near else "give a name or an ISO code, such as Portugal or PT."
             raise InputError(f"The bundle knows no country {wanted!r}; {hint}")
         chosen.append(country)
-    pieces = shapely.get_parts([knowledge.spatial.shape(country) for country in chosen])
-    area = shapely.union_all(shapely.buffer(pieces, COAST_DEGREES, quad_segs=2))
+    if area is None:
+        pieces = shapely.get_parts([knowledge.spatial.shape(country) for country in chosen])
+        area = shapely.union_all(shapely.buffer(pieces, COAST_DEGREES, quad_segs=2))
     return dumps_importer.Cut(area, frozenset(country.iri for country in chosen))
 
 

@@ -52,8 +52,7 @@ def pull_thumbnails(
 ) -> Listing:
     """Download the photos of the ``limit`` most prominent places. A file that is already there is not asked for."""
     require("kb")
-    from geosdk_snapshots.pull.commons import Commons, RefusedError, file_name
-    from geosdk_snapshots.pull.transfer import MissingError
+    from geosdk_snapshots.pull.commons import BadImageError, Commons, RefusedError, file_name
 
     if limit is not None and limit < 1:
         raise InputError(f"A limit of {limit} would pull nothing; give 1 or more.")
@@ -79,7 +78,7 @@ def pull_thumbnails(
                 listing.offers.append(Offer(commons.thumbnail(entry.file, folder), entry))
                 failures = 0
             except DownloadError as error:
-                failures = 0 if isinstance(error, MissingError) else failures + 1
+                failures = 0 if isinstance(error, BadImageError) else failures + 1
                 if isinstance(error, RefusedError) or failures == FAILURES_IN_A_ROW:
                     raise
                 listing.skipped.append(Skipped(input=entry.file, reason=str(error)))

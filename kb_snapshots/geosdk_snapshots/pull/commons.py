@@ -10,12 +10,16 @@ import requests
 
 from geosdk.errors import DownloadError, InputError
 
-from .transfer import CHUNK_BYTES, Client, MissingError, _retried
+from .transfer import CHUNK_BYTES, SILENCE_S, Client, _retried
 
 DEFAULT_URL = "https://commons.wikimedia.org"
 # Only a few widths are served. This one is the first above twice the encoder's input.
 WIDTH_PX = 500
 LARGEST_BYTES = 20_000_000
+# A file that the thumbnailer has failed on answers 429 from then on, as a client that is too fast is answered.
+_FAILING_IMAGE = "too many thumbnail requests for failing image"
+# Gone, or not to be had at this width.
+_OF_THE_FILE = {400, 404, 410, 415, 422}
 _JPEG_START = b"\xff\xd8\xff"
 # Newer dumps link to the file's page, and older ones into the upload server.
 _LINK = re.compile(
@@ -26,6 +30,10 @@ _LINK = re.compile(
 
 class RefusedError(DownloadError):
     """No further file can be had for now."""
+
+
+class BadImageError(DownloadError):
+    """This file cannot be had, which says nothing of the others."""
 
 
 def file_name(link: str) -> str | None:
@@ -62,26 +70,32 @@ class Commons(Client):
 
     def _fetch(self, url: str) -> bytes:
         try:
-            content = _retried(url, lambda: self._read(url))
-        except MissingError as error:
-            raise MissingError(f"{url} is no longer there.") from error
+            return _retried(url, lambda: self._read(url))
         except DownloadError as error:
-            response = getattr(error.__cause__, "response", None)
+            if not isinstance(error.__cause__, requests.RequestException):
+                raise
+            response = error.__cause__.response
             status = None if response is None else response.status_code
-            is_refused = status in (None, requests.codes.forbidden, requests.codes.too_many_requests)
             cause = f"HTTP {status}" if status else type(error.__cause__).__name__
+            if status in _OF_THE_FILE:
+                raise BadImageError(f"{url} has no thumbnail ({cause}).") from error
+            is_refused = status in (requests.codes.forbidden, requests.codes.too_many_requests)
             raise (RefusedError if is_refused else DownloadError)(
                 f"{url} could not be fetched ({cause}); pull again later to resume."
             ) from error
-        if not content.startswith(_JPEG_START) or len(content) > LARGEST_BYTES:
-            raise DownloadError(f"{url} did not answer with a thumbnail; check the address and any proxy.")
-        return content
 
     def _read(self, url: str) -> bytes:
         content = bytearray()
-        with self._get(url, {}, stream=True) as response:
+        with self._session.get(url, stream=True, timeout=SILENCE_S) as response:
             for chunk in response.iter_content(CHUNK_BYTES):
                 content += chunk
                 if len(content) > LARGEST_BYTES:
                     break
-        return bytes(content)
+        if not response.ok and _FAILING_IMAGE in f"{response.reason} {content.decode(errors='replace')}".lower():
+            raise BadImageError(f"{url} has no thumbnail: Commons cannot render the file.")
+        response.raise_for_status()
+        if content.startswith(_JPEG_START) and len(content) <= LARGEST_BYTES:
+            return bytes(content)
+        if response.headers.get("Content-Type", "").startswith("image/"):
+            raise BadImageError(f"{url} is not a small JPEG.")
+        raise DownloadError(f"{url} did not answer with a thumbnail; check the address and any proxy.")

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from geosdk.errors import DownloadError
 
@@ -17,7 +18,7 @@ _DUMP = re.compile(r"[^_]+_(.+)\.(?:ttl|nt)(?:\.(?:bz2|bzip2|gz))?")
 
 
 class Artifact(NamedTuple):
-    """``variants`` are what its file's name may hold beside the language, the best first."""
+    """``variants`` are the values of the facets that its file's name may hold beside the language, the best first."""
 
     group: str
     name: str
@@ -54,14 +55,15 @@ def find(client: Client, address: str | None = None) -> list[Remote]:
 
 
 def _newest(client: Client, url: str, artifact: Artifact) -> Remote | None:
-    releases = {it.rpartition("/")[2] for node in _nodes(client, url) for it in _values(node, "hasVersion")}
+    releases = {link.rpartition("/")[2] for node in _nodes(client, url) for link in _values(node, "hasVersion")}
     for release in sorted(releases, reverse=True)[:RELEASES_TRIED]:
         files = {}
         for node in _nodes(client, f"{url}/{release}"):
             for file in _values(node, "file"):
-                name = _DUMP.fullmatch(file.rpartition("/")[2].replace("%3D", "="))
+                name = _DUMP.fullmatch(unquote(file.rpartition("/")[2]))
                 if name and "lang=en" in (marks := name[1].split("_")):
-                    variant = "_".join(mark for mark in marks if mark != "lang=en")
+                    # ``inference=specific`` on the Databus, and only ``specific`` on its download host.
+                    variant = "_".join(mark.rpartition("=")[2] for mark in marks if mark != "lang=en")
                     files[variant] = file, next(_values(node, "sha256sum"), "").lower()
         if best := next((files[variant] for variant in artifact.variants if variant in files), None):
             return Remote(best[0], "sha256", best[1])
