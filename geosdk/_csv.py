@@ -25,6 +25,8 @@ HEADER_WITHIN_LINES = 50
 _NO_DELIMITER = "\x1f"
 # What spreadsheets and editors save. Among all code pages, a short table's accents are often guessed wrongly.
 ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1")
+# All of a file must decode, but only its heading is judged for sense, as symbols in its cells mislead the judge.
+JUDGED_BYTES = 24
 # The file is in memory while its encoding is found.
 MAX_FILE_BYTES = 1_000_000_000
 # What spreadsheets, data frames and ExifTool write into an empty cell.
@@ -76,10 +78,11 @@ def open_text(path: Path) -> IO[str]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; split it into several files.")
-        # No threshold, as a table is not prose and may look like noise. No hint is taken from the words in its cells.
+        # A table is not prose and may look like noise, so none is turned down and no hint is taken from its cells.
         match = charset_normalizer.from_path(
-            path, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-        ).best()
+            path, steps=1, chunk_size=JUDGED_BYTES, cp_isolation=list(ENCODINGS), threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()  # fmt: skip
         if match is None or match.raw.startswith(_WORKBOOK_STARTS):
             raise InputError(f"{path} is a workbook or an archive, not text; save it as CSV.")
         return path.open(encoding="utf_8_sig" if match.encoding == "utf_8" else match.encoding)

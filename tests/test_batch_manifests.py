@@ -115,6 +115,15 @@ def test_date_and_time_columns_are_the_moment_of_a_question():
     assert not any(job.fault for job in jobs)
 
 
+@pytest.mark.parametrize(
+    ("others", "meant"),
+    [("14/07/2027", "2027-02-01"), ("7/14/2027", "2027-01-02"), ("2027-07-14", None), ("14/7/27\nQ?,7/14/27", None)],
+)
+def test_other_rows_settle_the_order_of_day_and_month(others, meant):
+    first, *_ = JobSource(manifest(f"question,date\nQ?,01/02/2027\nQ?,{others}\n"))
+    assert (first.when, "could be" in (first.fault or "")) == (meant, meant is None)
+
+
 def test_date_column_changes_the_answer():
     rows = output_of(
         manifest("lat,lon,date\n48.85,2.35,2027-01-14\n48.85,2.35,2027-07-14\n"), questions=["What season is it?"]

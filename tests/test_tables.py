@@ -121,10 +121,12 @@ def test_rows_of_a_long_table_are_streamed_once_it_is_open(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-@pytest.mark.parametrize("name", ["São Paulo", "Ærø", "l’été", "Þingvellir", "48°51'", "coding: latin_1 “€”"])
+@pytest.mark.parametrize(
+    "name", ["São Paulo", "Ærø", "l’été", "Þingvellir", "48°51'", "€5", "\x1b[1mSão\x1b[0m", "coding: latin_1 “€”"]
+)
 @pytest.mark.parametrize("plain_rows", [0, 5000])
 def test_one_accent_is_read_right_however_late_it_comes(read, encoding, name, plain_rows):
-    text = "photo,note\n" + "a.jpg,plain\n" * plain_rows + f"b.jpg,{name}\n"
+    text = "photo,lat,note\n" + "a.jpg,1,plain\n" * plain_rows + f"b.jpg,50.94,{name}\n"
     assert read(text.encode(encoding))[-1]["note"] == name
 
 

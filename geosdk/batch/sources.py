@@ -6,11 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from geosdk._csv import heading_key, is_blank, open_text, read_table, to_path
-from geosdk.batch.dates import to_iso
+from geosdk.batch.dates import DAY_AND_MONTH, is_day_first, to_iso
 from geosdk.batch.jobs import Job
 from geosdk.errors import InputError
 from geosdk.knowledge.position_columns import POSITION_HEADINGS, position_in_row
@@ -27,7 +29,10 @@ HEADINGS = {
     "time": ("time",),
     "id": ("id",),
 }  # fmt: skip
+_MOMENT_KEYS = ("when", "date", "time")
 _NAMES = {key: [heading_key(name) for name in names] for key, names in HEADINGS.items()}
+# Its cells, its line, and any fault that makes it unusable.
+ManifestRow = tuple[Mapping[str, Any], int, str | None]
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,15 @@ class JobSource:
             return _walk(path, path, Counter())
         if path.suffix.lower() in PHOTO_SUFFIXES:
             raise InputError(f"{path} is one photo; give its folder, or run `geosdk locate`.")
-        if path.suffix.lower() in JSON_SUFFIXES:
-            return self._json_lines()
-        rows = read_table(path, HEADINGS, ["photo"], ["question"], ["at"], ["lat", "lon"])
-        return (self._job(row.cells, row.line, row.fault) for row in rows)
+        return starmap(self._job, self._rows())
 
-    def _json_lines(self) -> Iterator[Job]:
+    def _rows(self) -> Iterator[ManifestRow]:
+        if self.path.suffix.lower() in JSON_SUFFIXES:
+            return self._json_lines()
+        rows = read_table(self.path, HEADINGS, ["photo"], ["question"], ["at"], ["lat", "lon"])
+        return ((row.cells, row.line, row.fault) for row in rows)
+
+    def _json_lines(self) -> Iterator[ManifestRow]:
         with open_text(self.path) as file:
             is_first = True
             for line, text in enumerate(file, 1):
@@ -82,12 +90,12 @@ class JobSource:
                     fields = {heading_key(key): value for key, value in json.loads(text).items()}
                 except (ValueError, AttributeError, RecursionError):
                     fault = f'Line {line} of {self.path.name} is not a JSON object; write it as {{"photo": "a.jpg"}}.'
-                    yield self._job({}, line, fault)
+                    yield {}, line, fault
                     continue
                 named = {key: [fields[name] for name in names if name in fields] for key, names in _NAMES.items()}
-                yield self._job({key: values[0] for key, values in named.items() if values}, line)
+                yield {key: values[0] for key, values in named.items() if values}, line, None
 
-    def _job(self, cells: Mapping[str, Any], line: int, fault: str | None = None) -> Job:
+    def _job(self, cells: Mapping[str, Any], line: int, fault: str | None) -> Job:
         given = {
             key: cell.strip() if isinstance(cell, str) else cell for key, cell in cells.items() if not is_blank(cell)
         }
@@ -109,11 +117,24 @@ class JobSource:
                 zeros = " (0,0 stands for no fix)" if self.positions and (_pair(given) or "at" in given) else ""
                 raise InputError(f"It has no photo, question or position{zeros}; fill one in.")
             if question or self.questions:
-                job = replace(job, when=_moment(given))
+                job = replace(job, when=self._moment(given))
         except InputError as error:
             return replace(job, fault=f"Line {line} of {self.path.name}: {error}")
         photos = tuple(str(to_path(view, self.path.absolute().parent)) for view in views)
         return replace(job, photos=photos, names=tuple(views), at=at)
+
+    def _moment(self, given: Mapping[str, Any]) -> str | None:
+        """``when``, or else ``date`` with any ``time``. Either of those two may hold the whole moment."""
+        when, date, time = (str(given.get(key, "")) for key in _MOMENT_KEYS)
+        if not (text := when or date or time):
+            return None
+        moment = to_iso(text, self._is_day_first if DAY_AND_MONTH.match(text) else None)
+        has_own_time = not when and ":" not in moment and re.match(r"\d\d?(?::|\s*[ap]m)", time, re.IGNORECASE)
+        return to_iso(f"{moment} {time}") if has_own_time else moment
+
+    @cached_property
+    def _is_day_first(self) -> bool | None:
+        return is_day_first(str(cells.get(key)) for cells, _, _ in self._rows() for key in _MOMENT_KEYS)
 
 
 def _walk(folder: Path, top: Path, others: Counter[str]) -> Iterator[Job]:
@@ -133,16 +154,6 @@ def _walk(folder: Path, top: Path, others: Counter[str]) -> Iterator[Job]:
             yield Job(inside, (str(path.absolute()),), names=(inside,))
         else:
             others[printable(path.suffix.lower()) or "no suffix"] += 1
-
-
-def _moment(given: Mapping[str, Any]) -> str | None:
-    """``when``, or else ``date`` with any ``time``. Either of those two may hold the whole moment."""
-    if "when" in given:
-        return to_iso(str(given["when"]))
-    date, time = (str(given.get(key, "")) for key in ("date", "time"))
-    if date and ":" not in (day := to_iso(date)) and re.match(r"\d\d?(?::|\s*[ap]m)", time, re.IGNORECASE):
-        return to_iso(f"{day} {time}")
-    return to_iso(date or time) if date or time else None
 
 
 def _pair(given: Mapping[str, Any]) -> str:
