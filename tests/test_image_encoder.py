@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.photos.decode import read_photo
 from geosdk.setup.downloads import SIGLIP
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
@@ -13,6 +14,8 @@ from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 EXAMPLE = Image.open(Path(__file__).parent.parent / "examples" / "summer-palace.jpg")
+# The first values of the example's unit vector, from transformers' own image processor and model in fp32.
+PINNED = {"google/siglip-base-patch16-224": [-0.0376, 0.0181, 0.0086, 0.0076, -0.0149, 0.0096, 0.0165, -0.0128]}
 
 
 @pytest.fixture
@@ -20,10 +23,19 @@ def encoder(bundle_path):
     return ImageEncoder(OpenBundle(bundle_path).part("encoder").file("model.onnx"), Compute())
 
 
-def test_int8_embedding_is_close_to_fp32(encoder, tmp_path):
+@pytest.fixture(scope="module")
+def exact(tmp_path_factory):
     with backbone_weights(SIGLIP) as weights:
         graph = GraphBuilder(weights, int8=False)
-        exact = ImageEncoder(graph.save(tmp_path, [build_vision_tower(graph)]), Compute())
+        return ImageEncoder(graph.save(tmp_path_factory.mktemp("fp32"), [build_vision_tower(graph)]), Compute())
+
+
+def test_example_photo_has_its_pinned_embedding(exact):
+    pinned = PINNED[SIGLIP.repository]
+    assert exact.embed(read_photo(EXAMPLE.filename).image)[: len(pinned)].tolist() == pytest.approx(pinned, abs=3e-4)
+
+
+def test_int8_embedding_is_close_to_fp32(encoder, exact):
     assert encoder.embed(EXAMPLE) @ exact.embed(EXAMPLE) > 0.99
 
 
