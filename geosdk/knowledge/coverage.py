@@ -13,11 +13,12 @@ from geosdk.knowledge.wkt import read_wkt
 
 WHOLE_WORLD = shapely.box(-180, -90, 180, 90)
 _SOURCES = """
-SELECT ?source ?label ?licence ?model_written ?area WHERE {
+SELECT ?source ?label ?licence ?model_written ?area ?day WHERE {
   ?source a gs:Source ; rdfs:label ?label .
   OPTIONAL { ?source dct:license ?licence }
   OPTIONAL { ?source gs:modelWritten ?model_written }
   OPTIONAL { ?source gs:coversArea ?area }
+  OPTIONAL { ?source dct:date ?day }
 }"""
 _COVERAGE = """
 SELECT ?source ?class ?extent ?note WHERE {
@@ -27,13 +28,17 @@ SELECT ?source ?class ?extent ?note WHERE {
 
 @dataclass(frozen=True)
 class Source:
-    """A named graph. ``area`` is a lon-lat geometry, or ``None`` if it covers no place in full."""
+    """A named graph. ``area`` is a lon-lat geometry, or ``None`` if it covers no place in full.
+
+    ``day`` is the date of its facts as ISO 8601, if it states one.
+    """
 
     iri: str
     label: str
     licence: str = ""
     model_written: bool = False
     area: Any = None
+    day: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Sources:
                 row.get("licence", ""),
                 row.get("model_written") == "true",
                 read_wkt(row["area"]) if "area" in row else None,
+                row.get("day", ""),
             )
             for row in select(_SOURCES)
         }

@@ -1,6 +1,7 @@
 """The objects of an XML or JSON file, with what JOSM and Overpass add to them and libosmium passes over."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from ..rdf_files import unpacked
 
 LonLat = tuple[float, float]
 TYPES = ("node", "way", "relation")
+# A file that was stripped of its stamps has 1970.
+_STAMP = re.compile(r"20\d\d-(?:0[1-9]|1[0-2])-[0-3]\d", re.ASCII)
 
 
 class Vertex(NamedTuple):
@@ -46,10 +49,18 @@ class Mention(NamedTuple):
 
 @dataclass
 class Header:
-    """``boxes`` are those that were downloaded: JOSM states one for each download."""
+    """``boxes`` are those that were downloaded: JOSM states one for each download.
+
+    ``day`` is how recent the map is, as ISO 8601: the file's own stamp, or else that of its latest edit.
+    """
 
     generator: str = ""
     boxes: list[Any] = field(default_factory=list)
+    day: str = ""
+
+    def note_stamp(self, timestamp: object) -> None:
+        if stamp := _STAMP.match(str(timestamp)):
+            self.day = max(self.day, stamp[0])
 
 
 def mentions_in(path: Path, header: Header) -> Iterator[Mention]:
@@ -82,6 +93,7 @@ def _from_xml(path: Path, stream: IO[bytes], header: Header) -> Iterator[Mention
         depth += 1 if event == "start" else -1
         if depth != 0:
             continue
+        header.note_stamp(element.get("timestamp") or element.get("osm_base"))
         if element.tag in TYPES:
             yield _xml_mention(element)
         elif element.tag == "bounds" and (corners := _corners(element.attrib)):
@@ -128,7 +140,9 @@ def _from_json(path: Path, stream: IO[bytes], header: Header) -> Iterator[Mentio
     header.generator = str(document.get("generator", ""))
     if corners := _corners(document.get("bounds", {})):
         header.boxes.append(_box(*corners))
+    header.note_stamp(document.get("osm3s", {}).get("timestamp_osm_base"))
     for element in document["elements"]:
+        header.note_stamp(element.get("timestamp"))
         if element["type"] not in TYPES:
             continue
         members = (

@@ -55,6 +55,7 @@ def open_extract(path: Path, work: Path) -> Extract:
                 low, high = box.bottom_left, box.top_right
                 header.boxes.append(shapely.box(low.lon, low.lat, high.lon, high.lat))
             _check_last_block(path, is_published=bool(stated.get("osmosis_replication_timestamp")))
+            header.note_stamp(stated.get("osmosis_replication_timestamp") or _latest_edit(path))
             if _is_sorted(path, stated):
                 pbf = path
                 is_located = "LocationsOnWays" in (stated.get(f"pbf_optional_feature_{n}") for n in range(4))
@@ -83,6 +84,12 @@ def _objects(path: Path, *types: str) -> Iterator[Any]:
     for name in types:
         bits |= _BITS[name]
     return iter(osmium.FileProcessor(pbf_file(path), bits))
+
+
+def _latest_edit(path: Path) -> object:
+    """Of the objects with opening hours, which are few, and are what the date is shown for."""
+    with_hours = osmium.FileProcessor(pbf_file(path)).with_filter(osmium.filter.KeyFilter("opening_hours"))
+    return max((item.timestamp for item in with_hours), default=None)
 
 
 def _check_last_block(path: Path, *, is_published: bool) -> None:

@@ -17,7 +17,7 @@ from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.terms import OSM
 
 from ..scratch import scratch
-from ..statements import ALIAS, LABEL, SAME_AS, TYPE, SnapshotWriter, term
+from ..statements import ALIAS, LABEL, SAME_AS, TYPE, SnapshotWriter, term, text
 from . import tags as tagging
 from .area import Evidence
 from .duplicates import Merged, joined, paired
@@ -69,7 +69,8 @@ def import_osm(
         # A pharmacy that has a cash machine does not make it a file of all the cash machines.
         held = [name for name in held if name in chief_classes]
     complete = dict.fromkeys(held, "those mapped in OpenStreetMap")
-    writer.describe("OpenStreetMap", LICENCE, evidence.area() if area is None else area, complete)
+    dated = {term("dct:date"): [text(extract.header.day)] if extract.header.day else []}
+    writer.describe("OpenStreetMap", LICENCE, evidence.area() if area is None else area, complete, dated)
 
 
 def _is_selection(extract: Extract, survey: Survey, chief_classes: set[str]) -> bool:
