@@ -175,8 +175,14 @@ def mapped(path, keep):
 def test_counts_by_class_agree_with_pyosmium(shared, tmp_path, name):
     path, bundle = shared / "knowledge" / "osm" / name, Bundle(tmp_path).create_empty()
     snapshot = bundle.add_osm(path)
-    objects = mapped(path, lambda tags: any(tags.get(k) == v for k, v in PLAIN) and tags.get("disused") != "yes")
-    expected = Counter(kind for tags, _ in objects for (k, v), kind in PLAIN.items() if tags.get(k) == v)
+
+    def kinds(tags):
+        is_shut = "yes" in (tags.get("disused"), tags.get("construction"))
+        is_for_boats = tags.get("seamark:type") == "small_craft_facility"
+        listed = [kind for (key, value), kind in PLAIN.items() if value in tags.get(key, "").split(";")]
+        return [] if is_shut or is_for_boats else listed
+
+    expected = Counter(kind for tags, _ in mapped(path, kinds) for kind in kinds(tags))
     merged = Counter(rows(bundle, "SELECT ?c { ?s a ?c ; owl:sameAs ?o FILTER(CONTAINS(STR(?o), 'openstreetmap')) }"))
     assert {kind: snapshot.classes.get(kind, 0) + merged[kind] for kind in PLAIN.values()} == {
         kind: expected[kind] for kind in PLAIN.values()

@@ -8,6 +8,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import shorten
 from geosdk.reason.program.values import MONTHS, Numbers, Result
 from geosdk.reason.vocabulary import KINDS
+from geosdk.reason.vocabulary.catalogue import kind_of
 
 LONGEST_LIST = 20
 _WITH_ARTICLE = ("dbo:River", "dbo:Sea", "dbo:MountainRange", "dbo:Desert", "dbo:Currency")
@@ -20,7 +21,7 @@ _REGION_WITH_ARTICLE = re.compile(
 def called(thing: Thing) -> str:
     """A thing's name with the article that English gives it."""
     if thing.name is None:
-        kind = next((kind for kind in KINDS.values() if kind.holds(thing)), None)
+        kind = kind_of(thing)
         return f"an unnamed {kind.label}" if kind else shorten(thing.iri).rpartition(":")[2].replace("_", " ")
     needs_article = (
         thing.is_a(*_WITH_ARTICLE)

@@ -43,23 +43,24 @@ class Word(NamedTuple):
     key: str
     start: int
     end: int
+    is_hyphenated: bool  # to the word before it
 
 
 Senses = dict[Role, str]
 
 
 def words_of(text: str) -> list[Word]:
-    return [Word(_key(match[0]), *match.span()) for match in _WORD.finditer(text)]
+    return [Word(_key(match[0]), *match.span(), text.endswith("-", 0, match.start())) for match in _WORD.finditer(text)]
 
 
 def phrase_key(phrase: str) -> str:
     """With no spaces, so that "book shop", "bookshop" and "book-store" are one."""
-    return "".join(word.key for word in words_of(phrase))
+    return "".join(map(_key, _WORD.findall(phrase)))
 
 
 @lru_cache(1 << 16)
 def _key(word: str) -> str:
-    key = re.sub("['`]", "", anyascii(word).lower().replace("&", "and"))
+    key = (word if word.isascii() else anyascii(word)).lower().replace("&", "and").replace("'", "").replace("`", "")
     return _AMERICAN.sub(lambda match: _BRITISH[match[1]], key)
 
 
@@ -68,7 +69,7 @@ def lexicon() -> dict[str, Senses]:
     """For each phrase, the name of the kind or condition that it has in each role."""
     senses: dict[str, Senses] = defaultdict(dict)
     claimed: set[str] = set()
-    for role, name, phrase in _kinds():
+    for role, name, phrase in kind_phrases():
         # The first source of a phrase decides what kind it is.
         for key in _forms(phrase) - claimed:
             claimed.add(key)
@@ -85,10 +86,11 @@ def lexicon() -> dict[str, Senses]:
 
 
 def _forms(phrase: str) -> set[str]:
-    return {phrase_key(phrase), phrase_key(plural_of(phrase)), phrase_key(f"{phrase}'s")}
+    key = phrase_key(phrase)
+    return {key, plural_of(key), f"{key}s"}
 
 
-def _kinds() -> Iterator[tuple[Role, str, str]]:
+def kind_phrases() -> Iterator[tuple[Role, str, str]]:
     yield from ((Role.ORDINARY, "", phrase) for phrase in listed_words(EVERYDAY["ordinary"]))
     for role, table in ((Role.KIND, "words"), (Role.DOUBTFUL_KIND, "doubtful"), (Role.NEED, "needs")):
         for name, row in EVERYDAY[table].items():

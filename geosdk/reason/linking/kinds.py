@@ -23,6 +23,7 @@ _NARROWED = {
 # After a dish or a diet, these say only that it is served there: "pizza place".
 _VENUES = {"place", "places", "joint", "joints", "spot", "spots", "shop", "shops", "bar", "bars", "house", "stand"}
 _ANYWHERE = {"somewhere", "anywhere", "someplace", "place", "places"}
+_LACKED = {"nut", "peanut", "sugar", "dairy", "egg", "wheat", "alcohol", "commission", "duty", "child", "allergen"}
 _FARE = {"food", "foods", "cuisine", "option", "options", "meal", "meals", "dishes", "menu", "lunch", "dinner"}
 
 # Patterns on the words before a phrase, or after it, joined by spaces.
@@ -65,11 +66,19 @@ _ASKED_OF_IT = re.compile(
 _SAID_OF_IT = re.compile(r"\b(?:it|its|they|theyre|one|ones|that|thats|is|are|any|there a|entry|admission)$")
 _A_DURATION = re.compile(r"\b(?:in|within|than|last|next|past|over|about|only|got|have|after|every|spend)(?: the)?$")
 # The question is about custom or language, not about a place to go to.
-_NOT_ABOUT_PLACES = re.compile(r"\b(?:tip|tipping|gratuity|say|translate|word for|phrase for|how do (?:i|you) ask)\b")
+_NOT_ABOUT_PLACES = re.compile(
+    r"\b(?:(?:i|we|you|to|people|locals) tip|leave a tip|tip (?:in|at|the)|tipping|gratuity|"
+    r"(?:do (?:i|you|they|we)|would (?:i|you)|how to) (?:say|ask)|translate|word for|phrase for)\b"
+)
+# What may follow a condition. In "with a pool table" and "with free refills", it is only part of another.
+_ENDS_CONDITION = re.compile(
+    rf"{_ENDS_NAME.pattern}|(?:nearest|closest|available|too|as|but|where|if|by|not|so|i|we|there|today|tonight|"
+    r"tomorrow|anywhere|somewhere|under|less|thanks|plz|asap|just|right|cos|because|my|can|have|has|do|does|are|\d)"
+)
 
 
 @dataclass(frozen=True)
-class _Phrase:
+class Phrase:
     """The words from ``first`` up to ``stop``."""
 
     first: int
@@ -79,12 +88,29 @@ class _Phrase:
 
 def find_kinds(text: str) -> list[Mention]:
     """The kinds and the conditions in a text, in order. A kind's span takes in the conditions that are next to it."""
-    words = words_of(text)
-    phrases = list(_phrases([word.key for word in words]))
+    return kinds_in(words_of(text))
+
+
+def kinds_in(words: Sequence[Word], guessed: Sequence[Phrase] = ()) -> list[Mention]:
+    """``guessed`` phrases take the place of the catalogue's that they overlap."""
+    phrases = [
+        phrase
+        for phrase in _phrases([word.key for word in words])
+        if not any(phrase.first < guess.stop and guess.first < phrase.stop for guess in guessed)
+    ]
+    phrases = sorted([*phrases, *guessed], key=lambda phrase: phrase.first)
     return list(_Reading(words, phrases).mentions()) if phrases else []
 
 
-def _phrases(keys: Sequence[str]) -> Iterator[_Phrase]:
+def sought_spans(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The stretches of words that stand where only a place that is looked for can, the longest first."""
+    for first in range(len(keys)):
+        for stop in range(min(first + MAX_PHRASE_WORDS, len(keys)), first, -1):
+            if _is_sought(keys, first, stop) and not _ENDS_NAME.match(keys[first]):
+                yield first, stop
+
+
+def _phrases(keys: Sequence[str]) -> Iterator[Phrase]:
     """The longest known phrase at each word. A little-known brand gives way to any other reading."""
     known, first = lexicon(), 0
     while first < len(keys):
@@ -92,26 +118,36 @@ def _phrases(keys: Sequence[str]) -> Iterator[_Phrase]:
         for stop, key in enumerate(keys[first : first + MAX_PHRASE_WORDS], first + 1):
             joined += key
             senses = known.get(joined)
-            if senses and (Role.DOUBTFUL_BRAND not in senses or _is_chain(keys, first, stop)):
-                found = _Phrase(first, stop, senses)
+            if senses and (Role.DOUBTFUL_BRAND not in senses or _is_sought(keys, first, stop)):
+                found = Phrase(first, stop, senses)
         if found:
             yield found
         first = found.stop if found else first + 1
 
 
-def _is_chain(keys: Sequence[str], first: int, stop: int) -> bool:
+def _is_sought(keys: Sequence[str], first: int, stop: int) -> bool:
     """Whether words stand where only a place that is looked for can: "the nearest Shell", "Boots near me"."""
     before, after = " ".join(keys[:first]), " ".join(keys[stop:])
+    if not _NEAREST.search(before):
+        is_one_of_many = re.search(r"^$|\b(?:a|an|any)$", before)
+        return bool(is_one_of_many and re.match(r"near me|nearby|near here|around here|close by", after))
     following = (lexicon().get("".join(keys[stop : stop + count]), {}) for count in (1, 2))
     is_followed_by_kind = any(Role.KIND in senses or Role.DOUBTFUL_KIND in senses for senses in following)
-    if _NEAREST.search(before):
-        return is_followed_by_kind or bool(_ENDS_NAME.match(after))
-    is_one_of_many = re.search(r"^$|\b(?:a|an|any)$", before)
-    return bool(is_one_of_many and re.match(r"near me|nearby|near here|around here|close by", after))
+    return is_followed_by_kind or bool(_ENDS_NAME.match(after))
+
+
+def _may_be(brand: str, name: str) -> bool:
+    """Whether a chain has places of a kind: Smart sells cars, so a "smart restaurant" is not one of them."""
+    if name not in CATALOGUE:
+        return False
+    outlets, kind = kind_named(brand).searched, CATALOGUE[name]
+    is_shop = name in ("supermarket", "grocery", "convenience_store") or name.startswith("shop/")
+    is_station = name == "station" and CATALOGUE["fuel_station"].iri in outlets
+    return kind.iri in outlets or is_station or (is_shop and CATALOGUE["shop"].iri in outlets)
 
 
 class _Reading:
-    def __init__(self, words: Sequence[Word], phrases: Sequence[_Phrase]) -> None:
+    def __init__(self, words: Sequence[Word], phrases: Sequence[Phrase]) -> None:
         self._words, self._phrases = words, phrases
         self._keys = [word.key for word in words]
 
@@ -121,6 +157,9 @@ class _Reading:
         index, has_kind = 0, False
         while index < len(self._phrases):
             phrase = self._phrases[index]
+            if self._is_lack(phrase):
+                index += 1
+                continue
             asked = _ASKED_OF_IT.search(self._text(0, phrase.first))
             if not has_kind and (anywhere := self._anywhere_with(phrase)):
                 first, name, stop = anywhere
@@ -139,7 +178,13 @@ class _Reading:
                 stop = phrase.stop
             index = next((at for at, later in enumerate(self._phrases) if later.first >= stop), len(self._phrases))
 
-    def _anywhere_with(self, phrase: _Phrase) -> tuple[int, str, int] | None:
+    def _is_lack(self, phrase: Phrase) -> bool:
+        """Whether it is the "free" of "nut-free"."""
+        if self._text(phrase.first, phrase.stop) != "free" or phrase.first == 0:
+            return False
+        return self._words[phrase.first].is_hyphenated or self._keys[phrase.first - 1] in _LACKED
+
+    def _anywhere_with(self, phrase: Phrase) -> tuple[int, str, int] | None:
         """The span and kind of "somewhere with wifi" or "a place that serves pizza"."""
         condition = self._condition(phrase, "eatery")
         for first in range(max(phrase.first - 4, 0), phrase.first) if condition else ():
@@ -152,7 +197,7 @@ class _Reading:
                     return first, senses[Role.KIND] if is_kind else name, stop
         return None
 
-    def _is_attribute(self, phrase: _Phrase) -> bool:
+    def _is_attribute(self, phrase: Phrase) -> bool:
         """After "do they have", a toilet is something that a place has. After "where", it is the place."""
         return bool(self._condition(phrase, "eatery")) and self._keys[0] not in ("where", "who")
 
@@ -172,13 +217,15 @@ class _Reading:
                     return narrowed, stop
         return None
 
-    def _head(self, phrase: _Phrase, first: int, *, is_narrowed: bool) -> tuple[str | None, int]:
+    def _head(self, phrase: Phrase, first: int, *, is_narrowed: bool) -> tuple[str | None, int]:
         """The kind that a phrase names where it stands, in a span that starts at ``first``."""
         senses, stop = phrase.senses, phrase.stop
         following = self._text(stop, stop + 1)
-        for role in (Role.BRAND, Role.DOUBTFUL_BRAND, Role.KIND):
+        for role in (Role.BRAND, Role.KIND):
             if role in senses:
                 return senses[role], stop
+        if Role.DOUBTFUL_BRAND in senses:
+            return (senses[Role.DOUBTFUL_BRAND] if _ENDS_NAME.match(self._text(stop)) else None), stop
         if senses.get(Role.WORLD_CLASS) in _TAGGED:
             return senses[Role.WORLD_CLASS], stop
         condition = senses.get(Role.DISH) or senses.get(Role.CUISINE) or senses.get(Role.CONDITION)
@@ -199,7 +246,7 @@ class _Reading:
             return senses[Role.NEED], stop
         return None, stop
 
-    def _goes_on(self, phrase: _Phrase) -> bool:
+    def _goes_on(self, phrase: Phrase) -> bool:
         """Whether a need is only the verb of what follows: "where can I eat sushi"."""
         is_verb = self._keys[phrase.first] in ("eat", "drink", "sleep", "swim")
         return is_verb and not _ENDS_NAME.match(self._text(phrase.stop))
@@ -209,10 +256,12 @@ class _Reading:
         is_alone = may_be_alone and _SMALL_TALK.fullmatch(f" {before} {after}".rstrip())
         return bool(is_alone or _NEAREST.search(before) or _WANTED.search(before) or _CLOSE_BY.match(after))
 
-    def _with_modifiers(self, name: str, before: Sequence[_Phrase]) -> str | None:
+    def _with_modifiers(self, name: str, before: Sequence[Phrase]) -> str | None:
         """The kind as the words before it narrow it, or None if one of them cannot."""
         for phrase in reversed(before):
             brand = phrase.senses.get(Role.BRAND) or phrase.senses.get(Role.DOUBTFUL_BRAND)
+            if brand and Role.BRAND not in phrase.senses and not _may_be(brand, name):
+                return None
             if brand and name in CATALOGUE:
                 # "Tesco petrol station" is not the shop, but "Lidl supermarket" is any Lidl.
                 is_same = name in ("shop", "supermarket", "grocery", "station") or name in _SERVES_FOOD | {"hotel"}
@@ -240,8 +289,11 @@ class _Reading:
                 is_run_on or (joined and not is_second and not (is_asked and self._is_question()))
             ):
                 break
+            end = phrase.stop + (self._text(phrase.stop, phrase.stop + 1) in _FARE)
+            if Role.CONDITION not in phrase.senses and not _ENDS_CONDITION.match(self._text(end)):
+                break
             name += f"+{'not_' * bool(joined and joined['no'])}{condition}"
-            stop = phrase.stop + (self._text(phrase.stop, phrase.stop + 1) in _FARE)
+            stop = end
         return name, stop
 
     def _is_question(self) -> bool:
@@ -250,13 +302,13 @@ class _Reading:
             r"\b(?:where|which|what|how)\b", self._text(0)
         )
 
-    def _condition(self, phrase: _Phrase, kind: str) -> str | None:
+    def _condition(self, phrase: Phrase, kind: str) -> str | None:
         """The condition that a phrase puts on a kind."""
         base = re.split("[+@]", kind)[0]
         roles = [Role.CONDITION, Role.CONDITION_BESIDE, *(role for role, kinds in _NARROWED.items() if base in kinds)]
         return next((phrase.senses[role] for role in roles if role in phrase.senses), None)
 
-    def _apart(self, phrase: _Phrase, *, is_asked: bool, has_kind: bool) -> str | None:
+    def _apart(self, phrase: Phrase, *, is_asked: bool, has_kind: bool) -> str | None:
         """The condition that a phrase states with no kind next to it."""
         senses, before = phrase.senses, self._text(0, phrase.first)
         if name := senses.get(Role.CONDITION):

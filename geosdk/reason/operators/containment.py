@@ -6,7 +6,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, names_of
-from geosdk.reason.operators import nearness
+from geosdk.reason.operators import candidates, nearness
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, around, is_spot
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, one, some, sure_levels
@@ -29,6 +29,8 @@ _FEATURES_ON = ("river", "sea", "ocean", "range")
 
 def at(hop: Hop, kind: Kind, place: Things) -> Things:
     """The thing of a class that a place is in, is at, or shows."""
+    if kind.conditions and kind.holds(one(place)) and not nearness.meeting(hop, kind, some(place), f"at {place.name}"):
+        raise DeadEndError("not_covered", f"the map has no {kind.label} at {place.name}")
     for thing in place.members if place.meanings else ():
         if kind.holds(thing) and thing.prominence >= place.members[0].prominence - 1 and not kind.link:
             return Things((thing,), name=called(thing), says=f"{called(thing)} is a {kind.label}")
@@ -75,10 +77,11 @@ def _reach_km(kind: Kind, thing: Thing) -> float:
 
 def _feature_at(hop: Hop, kind: Kind, position: Position) -> Thing | None:
     """The one that a person there would mean: near, and well known, as the Sahara is beside one of its ergs."""
-    classes = (kind.iri, "dbo:Sea") if kind.name == "ocean" else (kind.iri,)
+    searched = replace(kind, unites=["dbo:Sea"]) if kind.name == "ocean" else kind
+    candidates.claims_at(hop.knowledge, kind, position)
     widest_km = nearness.IN_SIGHT_REACHES * _reach_km(kind, Thing(""))
     scores = {}
-    for near in hop.knowledge.spatial.within(position, widest_km, *classes):
+    for near in candidates.within(hop.knowledge, searched, position, widest_km).members:
         reaches = near.distance_km / _reach_km(kind, near.thing)
         if reaches <= (1 if kind.name == "island" else nearness.IN_SIGHT_REACHES):
             scores[near.thing] = FAME_WEIGHT * near.thing.prominence - reaches**0.5
@@ -143,7 +146,7 @@ def inside(hop: Hop, place: Things, region: Things) -> Truth:
 def _shown(hop: Hop, kind: Kind) -> Things | None:
     """What the photo shows, if it is of this class and could be seen from here."""
     setting = hop.setting
-    if kind.link or kind.name == "street":
+    if kind.link or kind.conditions or kind.name == "street":
         return None
     for clue in setting.seen:
         if clue.entity and clue.weight >= MIN_RESEMBLANCE:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from geosdk.knowledge.coverage import WHOLE_WORLD
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.reason.answer.wording import called, names_of
-from geosdk.reason.operators import nearness
+from geosdk.reason.operators import candidates, nearness
 from geosdk.reason.operators.containment import at, festivals_at
 from geosdk.reason.operators.holders import country_of, is_spot
 from geosdk.reason.operators.relations import OTHER_MEANING_MARGIN
@@ -48,7 +48,13 @@ def _all_in(hop: Hop, kind: Kind, region: Things) -> Things:
     elif first.iri != WORLD and (is_local or not (scope or kind.link) or first.iri == HERE):
         return nearness.around(hop, kind, region)
     else:
+        if first.position:
+            candidates.claims_at(hop.knowledge, kind, first.position)
         members, pattern = _linked_members(hop, kind, regions, scope)
+        if kind.conditions:
+            members, pattern = tuple(nearness.meeting(hop, kind, members, f"in {names_of(regions)}")), None
+    if kind.conditions:
+        name += " (as far as the map is tagged)"
     main = all(found and found[0].whole for found in claims)
     leaders = EVERY if main else LEADERS.get("world" if first.iri == WORLD else scope.name if scope else "", 0)
     if not main:
@@ -70,6 +76,8 @@ def _linked_members(
     hop: Hop, kind: Kind, regions: tuple[Thing, ...], scope: Kind | None
 ) -> tuple[tuple[Thing, ...], str]:
     typed = f"?subject rdf:type {queries.term(kind.iri)}"
+    if kind.unites:
+        typed = f"{queries.one_of('class', kind.searched)} ?subject rdf:type ?class"
     pattern = f"{typed} ."
     if regions[0].iri != WORLD:
         ways = [f"{{ ?subject {scope.link} ?region }}"] if scope else []
@@ -81,8 +89,9 @@ def _linked_members(
     if kind.without:
         pattern += f" FILTER NOT EXISTS {{ ?subject rdf:type {kind.without} }}"
     members = hop.knowledge.members(pattern)
+    classes = ", ".join(map(queries.term, kind.searched))
     shown = queries.one_of("subject", (thing.iri for thing in members[: queries.LONGEST_SET]))
-    hop.fetch(queries.facts(shown, ["rdf:type"], f"FILTER(?object = {queries.term(kind.iri)})"))
+    hop.fetch(queries.facts(shown, ["rdf:type"], f"FILTER(?object IN ({classes}))"))
     return members, pattern
 
 

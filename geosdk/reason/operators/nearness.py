@@ -1,22 +1,27 @@
 """Steps about distance. The spatial index picks the candidates, and SPARQL measures them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
 import shapely
 
+from geosdk.knowledge.coverage import WHOLE_WORLD
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import compass_point, distance_km, distances_km, map_bearing
 from geosdk.knowledge.reverse import town_radius_km
 from geosdk.knowledge.spatial import Nearby, gap, rough_gaps
-from geosdk.reason.answer.wording import amount, called, listed
+from geosdk.reason.answer.wording import amount, called, listed, ordinal, with_article
+from geosdk.reason.operators import candidates
 from geosdk.reason.operators.holders import TOWN_KM, country_of
 from geosdk.reason.operators.logic import in_unit
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, one, some
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Things
-from geosdk.reason.vocabulary import Kind
+from geosdk.reason.vocabulary import KINDS, Kind
+from geosdk.reason.vocabulary.catalogue import kind_of
+from geosdk.reason.vocabulary.tag_rules import predicate_of
 
 # "Nearby" is this many times a class's reach: 500 m for a café, 80 km for a lake.
 NEARBY_REACHES = 10
@@ -30,6 +35,9 @@ MIN_MAPPED = 0.7
 # An answer about a distance holds while "here" moves by less than this share of it.
 DISTANCE_SLACK = 0.2
 FINALISTS = 5
+WIDEST_NEARBY_KM = 5.0
+RIGHT_THERE_KM = 0.001
+_VAST = ("dbo:Country", "dbo:AdministrativeRegion", "dbo:River")
 
 
 def scale_of(kind: Kind) -> float:
@@ -37,39 +45,70 @@ def scale_of(kind: Kind) -> float:
     return kind.reach_km if kind.reach_km and kind.reach_km < 1 else TOWN_KM
 
 
-def measure(hop: Hop, things: Sequence[Thing], origin: Thing) -> dict[str, Nearby]:
-    """The distance from a place to each of some things, by IRI."""
+def measure(hop: Hop, things: Sequence[Thing], origin: Thing, kind: Kind | None = None) -> dict[str, Nearby]:
+    """The distance from a place to each of some things, by IRI. The tags that ``kind`` tests are fetched with it."""
     start = shape_of(hop, origin)
     hop.origin = called(origin)
     point = hop.position(origin, scale_km=None)
-    hop.fetch(queries.distances(things[: queries.LONGEST_SET], point if origin.iri == HERE else origin))
+    tested = [predicate_of(key) for key in candidates.keys_tested(kind)] if kind else []
+    hop.fetch(queries.distances(things[: queries.LONGEST_SET], point if origin.iri == HERE else origin, tested))
     gaps = {thing: gap(start, shape_of(hop, thing)) for thing in things}
     return {thing.iri: Nearby(thing, distance_km(*ends), *ends) for thing, ends in gaps.items()}
 
 
 def nearest(hop: Hop, kind: Kind, place: Things) -> Things:
+    return _nearest(hop, kind, place)
+
+
+def nearest_toward(hop: Hop, kind: Kind, way: str, place: Things) -> Things:
+    return _nearest(hop, kind, place, way=way)
+
+
+def nth_nearest(hop: Hop, kind: Kind, place: Things, rank: Numbers) -> Things:
+    return _nearest(hop, kind, place, rank=int(rank.numbers[0]))
+
+
+def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 1) -> Things:
     origin = one(place)
     position = hop.position(origin, scale_km=scale_of(kind))
-    claims = hop.knowledge.sources.covering(kind.full_iri, position)
-    claim = next((claim for claim in claims if claim.whole), None)
+    claim = next((claim for claim in candidates.claims_at(hop.knowledge, kind, position) if claim.whole), None)
     own = country_of(hop, origin) if kind.name == "country" else None
+    is_plain = rank == 1 and not (way or kind.conditions or hop.setting.excluded)
+    if origin.has_shape and not origin.is_a("dbo:City") and claim and is_plain:
+        return _nearest_to_area(hop, kind, origin, candidates.extent_km(claim, position))
+    if origin.has_shape and origin.is_a(*_VAST) and not (is_plain or origin.is_a("dbo:City")):
+        raise DeadEndError("not_covered", f"I cannot search along the whole of {place.name}")
+    skipped: set[str] = set()
 
-    def is_other(thing: Thing) -> bool:
-        return thing not in (origin, own)
+    def is_wanted(near: Nearby) -> bool:
+        if near.thing.iri in hop.setting.excluded:
+            skipped.add(near.thing.iri)
+            return False
+        is_that_way = not way or (near.distance_km > 0 and way in _way_to(near))
+        return is_that_way and near.thing not in (origin, own)
 
-    if origin.has_shape and not origin.is_a("dbo:City") and claim:
-        return _nearest_to_area(hop, kind, origin)
-    limit = {} if claim else {"limit_km": IN_SIGHT_REACHES * (kind.reach_km or 0)}
-    near = hop.knowledge.spatial.nearest(position, kind.iri, accept=is_other, **limit)
-    if near is None:
-        raise DeadEndError("not_covered", _uncovered(kind, place))
-    measure(hop, [near.thing], origin)
+    in_sight_km = IN_SIGHT_REACHES * (kind.reach_km or 0)
+    limit_km = max(in_sight_km, candidates.extent_km(claim, position) if claim else 0)
+    found = candidates.nearest(hop.knowledge, kind, position, count=rank, limit_km=limit_km, accept=is_wanted)
+    if len(found.members) < rank:
+        other = "other " if skipped else f"{ordinal(rank)} " if found.members else ""
+        where = f"{way} of" if way else f"within {amount(found.radius_km, 'km')} of"
+        none = f"the map has no {other}{kind.label} {where} {origin_name(place)}{_untagged(found.unknown)}"
+        raise DeadEndError("not_covered", none if claim else _uncovered(kind, place))
+    near = found.members[-1]
+    measure(hop, [near.thing], origin, kind)
     # A nearer one may lie just beyond the edge of what the source covers.
     is_sure = claim is not None and claim.share_of(position, near.distance_km) == 1
-    which = f"of the {claim.note}, the nearest" if claim and kind.vague else f"the nearest {kind.label}"
-    says = f"{which} to {place.name}{'' if is_sure else ' that I know of'} is {_placed(near)}"
+    which = f"the {'next ' * bool(skipped)}{f'{ordinal(rank)} ' * (rank > 1)}nearest"
+    which = f"of the {claim.note}, {which}" if claim and kind.vague else f"{which} {kind.label}"
+    is_mapped = claim is not None and not claim.source.area.covers(WHOLE_WORLD)
+    which += f" to the {way}" * bool(way) + (" on the map" * is_mapped if is_sure else " that I know of")
+    says = f"{which} is {_placed(near, place, kind)}"
+    if found.unknown:
+        says += f". {'A nearer one is' if len(found.unknown) == 1 else 'Nearer ones are'} not tagged either way"
     trust = 1.0 if is_sure else UNCOVERED_TRUST
-    return Things((near.thing,), reached={near.thing.iri: near}, name=called(near.thing), says=says, trust=trust)
+    name = called(near.thing) if near.thing.name else f"the {kind.label}"
+    return Things((near.thing,), reached={near.thing.iri: near}, name=name, says=says, trust=trust)
 
 
 def within(hop: Hop, kind: Kind, place: Things, radius: Numbers) -> Things:
@@ -79,7 +118,15 @@ def within(hop: Hop, kind: Kind, place: Things, radius: Numbers) -> Things:
 def around(hop: Hop, kind: Kind, place: Things) -> Things:
     origin = one(place)
     radius_km = min(NEARBY_REACHES * (kind.reach_km or NEARBY_LIMIT_KM), NEARBY_LIMIT_KM)
-    return _within(hop, kind, place, max(radius_km, town_radius_km(origin) if origin.is_a("dbo:City") else 0))
+    if KINDS["city"].holds(origin):
+        return _within(hop, kind, place, max(radius_km, town_radius_km(origin) if origin.is_a("dbo:City") else 0))
+    if scale_of(kind) < 1:
+        # Where there is none within a short walk, "near me" reaches as far as the nearest.
+        position, limit_km = hop.position(origin, scale_km=None), max(radius_km, WIDEST_NEARBY_KM)
+        first = candidates.nearest(hop.knowledge, kind, position, limit_km=limit_km).members
+        if first and first[0].distance_km > radius_km:
+            radius_km = math.ceil(first[0].distance_km)
+    return _within(hop, kind, place, radius_km)
 
 
 def on(hop: Hop, kind: Kind, area: Thing) -> tuple[Thing, ...]:
@@ -90,11 +137,22 @@ def on(hop: Hop, kind: Kind, area: Thing) -> tuple[Thing, ...]:
     pieces = shapely.STRtree(shapely.get_parts(shape))
     found = [
         near.thing
-        for near in hop.knowledge.spatial.within(centre, radius_km, kind.iri)
+        for near in hop.knowledge.spatial.within(centre, radius_km, *kind.searched)
         if near.thing != area and pieces.query(shapely.get_parts(shape_of(hop, near.thing)), "intersects").size
     ]
-    measure(hop, found[: queries.LONGEST_SET], area)
+    candidates.claims_at(hop.knowledge, kind, centre)
+    found = meeting(hop, kind, found, f"in {called(area)}")
+    measure(hop, found[: queries.LONGEST_SET], area, kind)
     return tuple(found)
+
+
+def meeting(hop: Hop, kind: Kind, things: Sequence[Thing], where: str) -> list[Thing]:
+    """Those that meet the kind's conditions. That none does is not known while some are untagged."""
+    verdicts = candidates.verdicts(hop.knowledge, kind, things)
+    if None in verdicts and True not in verdicts:
+        unknown = [thing for thing, verdict in zip(things, verdicts, strict=True) if verdict is None]
+        raise DeadEndError("not_covered", f"the map has no {kind.label} {where}{_untagged(unknown)}")
+    return [thing for thing, verdict in zip(things, verdicts, strict=True) if verdict]
 
 
 def closest(hop: Hop, things: Things, place: Things, order: str) -> Things:
@@ -107,8 +165,8 @@ def closest(hop: Hop, things: Things, place: Things, order: str) -> Things:
     reached = measure(hop, _finalists(hop, others, origin, farthest=order != "most"), origin)
     near = (min if order == "most" else max)(reached.values(), key=lambda near: near.distance_km)
     hop.keep(row for row in hop.rows if row.subject == near.thing.iri)
-    extreme = "nearest to" if order == "most" else "farthest from"
-    says = f"of {things.name}, the {extreme} {place.name}{'' if is_sure else ' that I know of'} is {_placed(near)}"
+    extreme = "nearest" if order == "most" else "farthest"
+    says = f"of {things.name}, the {extreme}{'' if is_sure else ' that I know of'} is {_placed(near, place)}"
     trust = 1.0 if is_sure else UNCOVERED_TRUST
     return Things((near.thing,), reached={near.thing.iri: near}, name=called(near.thing), says=says, trust=trust)
 
@@ -127,22 +185,24 @@ def distance(hop: Hop, start: Things, end: Things) -> Numbers:
 def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     origin = one(place)
     position = hop.position(origin, scale_km=max(radius_km * DISTANCE_SLACK, scale_of(kind)))
-    if origin.has_shape and radius_km > 0 and origin.is_a("dbo:Country", "dbo:AdministrativeRegion", "dbo:River"):
+    if origin.has_shape and radius_km > 0 and origin.is_a(*_VAST):
         raise DeadEndError("not_covered", f"I cannot search along the whole of {place.name}")
-    claims = hop.knowledge.sources.covering(kind.full_iri, position)
+    claims = candidates.claims_at(hop.knowledge, kind, position)
     mapped = max((claim.share_of(position, radius_km) for claim in claims if claim.whole), default=0.0)
     main = mapped >= MIN_MAPPED
     own = country_of(hop, origin) if kind.name == "country" else None
-    found = [
-        near for near in hop.knowledge.spatial.within(position, radius_km, kind.iri) if near.thing not in (origin, own)
-    ]
+    searched = candidates.within(hop.knowledge, kind, position, radius_km)
+    found = [near for near in searched.members if near.thing not in (origin, own)]
+    where = f"within {amount(radius_km, 'km')} of {origin_name(place)}"
     if not found and not main:
         raise DeadEndError("not_covered", _uncovered(kind, place))
-    measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin)
-    what = claims[0].note if main and kind.vague else kind.plural
-    name = f"the {what} within {amount(radius_km, 'km')} of {place.name}"
+    if not found and searched.unknown:
+        raise DeadEndError("not_covered", f"the map has no {kind.label} {where}{_untagged(searched.unknown)}")
+    measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin, kind)
+    name = f"the {claims[0].note if main and kind.vague else kind.plural} {where}"
     name += " as far as the map goes" if main and mapped < 1 else ""
-    each = listed(f"{called(near.thing)} ({amount(near.distance_km, 'km')})" for near in found)
+    name += " (leaving out those not tagged either way)" if searched.unknown else ""
+    each = listed(f"{_named(near.thing, kind) or 'one'} ({course(near)})" for near in found)
     return Things(
         tuple(near.thing for near in found),
         whole=main and (not kind.vague or kind.name.endswith("airport")),
@@ -155,19 +215,19 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     )
 
 
-def _nearest_to_area(hop: Hop, kind: Kind, area: Thing) -> Things:
+def _nearest_to_area(hop: Hop, kind: Kind, area: Thing, limit_km: float) -> Things:
     """From an outline, the nearest to its middle is only a candidate: measure all that could beat it."""
     centre, corners = hop.position(area, scale_km=None), shapely.get_coordinates(shape_of(hop, area))
     spatial = hop.knowledge.spatial
-    first = spatial.nearest(centre, kind.iri, accept=lambda thing: thing != area)
+    first = spatial.nearest(centre, *kind.searched, limit_km=limit_km, accept=lambda thing: thing != area)
     radius_km = float(distances_km(centre, corners[:, 1], corners[:, 0]).max()) + (first.distance_km if first else 0)
-    others = [near.thing for near in spatial.within(centre, radius_km, kind.iri) if near.thing != area]
+    others = [near.thing for near in spatial.within(centre, radius_km, *kind.searched) if near.thing != area]
     ranked = sorted(measure(hop, _finalists(hop, others, area), area).values(), key=lambda near: near.distance_km)
     if not ranked or (len(ranked) > 1 and ranked[1].distance_km == 0):
         raise DeadEndError("unsure", f"no single {kind.label} is nearest to {called(area)}")
     near = ranked[0]
     hop.keep(row for row in hop.rows if row.subject == near.thing.iri)
-    says = f"the nearest {kind.label} to {called(area)} is {_placed(near)}"
+    says = f"the nearest {kind.label} is {_placed(near, Things((area,), name=called(area)), kind)}"
     return Things((near.thing,), reached={near.thing.iri: near}, name=called(near.thing), says=says)
 
 
@@ -184,12 +244,40 @@ def shape_of(hop: Hop, thing: Thing) -> Any:
     return shapely.Point(position.lon, position.lat)
 
 
-def _placed(near: Nearby) -> str:
-    if near.distance_km < 0.001:
-        return f"{called(near.thing)}, right there"
-    way = compass_point(map_bearing(near.origin, near.point))
-    return f"{called(near.thing)}, {amount(near.distance_km, 'km')} to the {way}"
+def origin_name(place: Things) -> str:
+    return "you" if one(place).iri == HERE else place.name
+
+
+def course(near: Nearby) -> str:
+    """How far and which way: "63 m south-west"."""
+    return f"{amount(near.distance_km, 'km')} {_way_to(near)}" if near.distance_km >= RIGHT_THERE_KM else "right there"
+
+
+def _way_to(near: Nearby) -> str:
+    return compass_point(map_bearing(near.origin, near.point))
+
+
+def _named(thing: Thing, kind: Kind | None) -> str | None:
+    """What to call a thing beside its kind, if that leaves anything to say."""
+    if kind and candidates.is_host(kind, thing) and (host := kind_of(thing)):
+        return f"at {called(thing) if thing.name else with_article(host.label)}"
+    if kind and thing.name is None:
+        own = kind_of(thing) if kind.unites and "@" not in kind.name else None
+        return with_article(own.label) if own else None
+    return None if kind and thing.name == kind.label else called(thing)
+
+
+def _placed(near: Nearby, place: Things, kind: Kind | None = None) -> str:
+    if near.distance_km >= RIGHT_THERE_KM:
+        where = f"{course(near)} of {origin_name(place)}"
+    else:
+        where = "right where you are" if one(place).iri == HERE else f"right at {place.name}"
+    return f"{name}, {where}" if (name := _named(near.thing, kind)) else where
+
+
+def _untagged(unknown: Sized) -> str:
+    return f", but {'one is' if len(unknown) == 1 else 'some are'} not tagged either way" if len(unknown) else ""
 
 
 def _uncovered(kind: Kind, place: Things) -> str:
-    return f"no snapshot holds all the {kind.plural} around {place.name}; an OpenStreetMap extract of it may"
+    return f"no snapshot holds all the {kind.plural} around {origin_name(place)}; an OpenStreetMap extract of it may"

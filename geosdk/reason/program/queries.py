@@ -56,14 +56,16 @@ def ranked(subjects: str, predicates: Sequence[str], *, descending: bool, limit:
     return select(stated(subjects, predicates), "FILTER(isNumeric(?object))", order=order, limit=limit)
 
 
-def distances(things: Iterable[Thing], origin: Thing | Position) -> str:
-    """Metres from ``origin`` to each of the things, which the spatial index has picked out."""
+def distances(things: Sequence[Thing], origin: Thing | Position, predicates: Sequence[str] = ()) -> str:
+    """Metres from ``origin`` to each of the things, which the spatial index has picked out, and these facts of them."""
     start = f'"{origin.wkt}"^^geo:wktLiteral' if isinstance(origin, Position) else term(origin.iri)
     rows = " ".join(f"({term(thing.iri)} {'geo:hasGeometry' if thing.has_shape else 'wgs:lat'})" for thing in things)
-    return select(
+    lines = [
         f"VALUES (?subject ?located) {{ {rows} }}",
         "LATERAL { GRAPH ?source { ?subject ?located ?where } }",
         f"BIND({DISTANCE} AS ?predicate)",
         f"BIND(geof:distance(?subject, {start}, uom:metre) AS ?object)",
-        order="?object ?subject",
-    )
+    ]
+    if predicates:
+        lines = ["{", *lines, "} UNION {", stated(one_of("subject", (thing.iri for thing in things)), predicates), "}"]
+    return select(*lines, order="?object ?subject")

@@ -88,6 +88,8 @@ class Kind:
     def narrowed(self, condition: Condition) -> "Kind":
         """Those of this kind that meet a condition."""
         singular, plural = (condition.narrows.format(label) for label in self.labels[0])
+        if condition.is_open_ended:
+            singular, plural = singular.replace(" to eat", ""), plural.replace(" to eat", "")
         for verb, plural_verb in (("that has ", "that have "), ("that is ", "that are "), ("that does ", "that do ")):
             plural = plural.replace(verb, plural_verb)
         labels = [[re.sub(r"( with .*) with ", r"\1 and ", label) for label in (singular, plural)]]

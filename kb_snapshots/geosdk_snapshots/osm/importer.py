@@ -70,7 +70,8 @@ def import_osm(
         held = [name for name in held if name in chief_classes]
     complete = dict.fromkeys(held, "those mapped in OpenStreetMap")
     dated = {term("dct:date"): [text(extract.header.day)] if extract.header.day else []}
-    writer.describe("OpenStreetMap", LICENCE, evidence.area() if area is None else area, complete, dated)
+    kept = {term("gs:keepsTag"): [text(key) for key in tagging.KEPT_TAGS]}
+    writer.describe("OpenStreetMap", LICENCE, evidence.area() if area is None else area, complete, dated | kept)
 
 
 def _is_selection(extract: Extract, survey: Survey, chief_classes: set[str]) -> bool:
