@@ -100,7 +100,7 @@ def bundle_of(bundle_path, folder, *names):
     parts = {name: read_manifest(bundle_path).parts[name] for name in names}
     for record in parts.values():
         shutil.copytree(bundle_path / record.folder, folder / record.folder)
-    (folder / MANIFEST).write_text(Manifest(parts=parts).model_dump_json())
+    (folder / MANIFEST).write_bytes(Manifest(parts=parts).sealed())
     return Bundle(folder)
 
 
@@ -441,7 +441,7 @@ def test_half_removed_onnx_runtime_is_named_with_its_repair(bundle_path, tmp_pat
 
 def test_doctor_asks_llama_cpp_about_its_parts(tmp_path, monkeypatch):
     record = {"folder": "lm", "recipe": "", "source": "", "licence": "", "files": {}}
-    (tmp_path / MANIFEST).write_text(json.dumps({"format": 1, "parts": {"lm": record}}))
+    (tmp_path / MANIFEST).write_bytes(Manifest(parts={"lm": record}).sealed())
     monkeypatch.setattr(backend, "gpu_layers", lambda compute: 0)
     assert [(it.part, it.runs_on) for it in diagnose(Bundle(tmp_path)).models] == [("lm", "llama.cpp on the CPU")]
 

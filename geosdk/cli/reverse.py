@@ -7,10 +7,7 @@ import typer
 import geosdk
 from geosdk._display import harmless
 from geosdk.cli import text
-from geosdk.cli.options import (
-    BundleOption,
-    JsonOption,
-)
+from geosdk.cli.options import BundleOption, JsonOption
 
 app = typer.Typer()
 
