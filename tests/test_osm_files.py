@@ -171,7 +171,8 @@ def test_json_of_overpass_gives_the_same_places(tmp_path):
         {"type": "count", "id": 0},
         {"type": "node", "id": 1, "lat": 47.005, "lon": 3.005, "tags": {"amenity": "pharmacy", "name": "Corner"}},
         {"type": "way", "id": 5, "nodes": WAYS[5], "center": {"lat": 47.0005, "lon": 3.0005}},
-        {"type": "way", "id": 5, "tags": {"amenity": "pharmacy", "name": "Chemist"}},
+        {"type": "way", "id": 5, "tags": {"amenity": "pharmacy", "name": "Chemist\0"}},
+        {"type": "node", "id": 1, "tags": {"name": None}},
         {"type": "relation", "id": 9, "members": members, "tags": ward},
     ]
     (tmp_path / "export.json").write_text(json.dumps({"version": 0.6, "elements": elements}, indent=1))

@@ -154,11 +154,17 @@ def _from_json(path: Path, stream: IO[bytes], header: Header) -> Iterator[Mentio
             int(element["id"]),
             int(element.get("version", 0)),
             is_deleted=element.get("visible") is False,
-            tags=tuple((key, str(value)) for key, value in element.get("tags", {}).items()),
+            tags=_json_tags(element.get("tags", {})),
             position=_position(element) or _position(element.get("center", {})) or _middle(element.get("bounds", {})),
             vertices=_json_vertices(element),
             members=tuple(members),
         )
+
+
+def _json_tags(tags: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    """libosmium parts keys and values by NUL, which JSON can hold and XML cannot."""
+    given = ((key, str(value)) for key, value in tags.items() if value is not None)
+    return tuple((key.replace("\0", ""), value.replace("\0", "")) for key, value in given)
 
 
 def _json_vertices(element: Mapping[str, Any]) -> tuple[Vertex, ...]:
