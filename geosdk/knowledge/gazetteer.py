@@ -14,6 +14,9 @@ from geosdk.knowledge.terms import expand
 from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import Part
 
+# Towns under 15,000 people have a class of their own, which counts, ranks and the reading of signs leave out.
+TOWN_CLASSES = ("dbo:City", "gs:SmallTown")
+COUNTY = "dbo:County"
 INDEX_FILE = "index.sqlite"
 # A piece is part of an entity's geometry, or its point. The R*Tree's third axis is the class.
 SCHEMA = """

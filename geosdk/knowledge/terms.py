@@ -17,6 +17,10 @@ RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 RESOURCE = "urn:geosdk:resource:"
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 SOURCE = "urn:geosdk:source:"
+# The small towns have as many facts as all else. The store keeps these in its unnamed graph, which takes three
+# indexes and not six, so the start of their IRIs is what tells a query their source.
+SMALL_TOWN = "urn:geosdk:resource:small-town:"
+SMALL_TOWN_SOURCE = "urn:geosdk:source:geonames"
 UOM = "http://www.opengis.net/def/uom/OGC/1.0/"
 WGS = "http://www.w3.org/2003/01/geo/wgs84_pos#"
 XSD = "http://www.w3.org/2001/XMLSchema#"

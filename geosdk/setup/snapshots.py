@@ -126,10 +126,10 @@ def compile_all(change: Change) -> bool:
     """Compile if need be, and say whether. Snapshots that merge last are added to what is there."""
     snapshots = listed(change.manifest)
     records = [change.manifest.parts[PREFIX + snapshot.name] for snapshot in snapshots]
-    contents = [f"{name} {file.sha256}" for record in records for name, file in record.files.items()]
+    contents = [" ".join(f"{name} {file.sha256}" for name, file in record.files.items()) for record in records]
     recipes = [fingerprint([COMPILER_VERSION, *contents[:length]]) for length in range(len(records) + 1)]
     done = next((length for length, recipe in enumerate(recipes) if change.holds(KNOWLEDGE, recipe)), None)
-    layers = [_layer(change, *it) for it in zip(snapshots, records, strict=True)]
+    layers = [_layer(change, *pair) for pair in zip(snapshots, records, strict=True)]
     if done == len(records):
         return False
     base = change.part(KNOWLEDGE).folder if done else None
@@ -146,21 +146,23 @@ def _layer(change: Change, snapshot: Snapshot, record: PartRecord) -> Layer:
             f"The snapshot {snapshot.name} is damaged: {faults[0]}; "
             f"{remedy if record.recipe.startswith(OWN) else 'run `geosdk setup`'}."
         )
-    (file,) = record.files
-    return Layer(change.root / record.folder / file, snapshot.kind, graph_of(snapshot.kind, snapshot.name))
+    paths = [change.root / record.folder / file for file in sorted(record.files)]
+    return Layer(paths, snapshot.kind, graph_of(snapshot.kind, snapshot.name))
 
 
 def _ship(change: Change, name: str, kind: str, source: str, licence: str) -> None:
-    path = BUILT / f"{name}.nq.xz"
-    recipe = Recipe(PREFIX + name, source, licence, [path], lambda to: shutil.copyfile(path, to / path.name))
+    paths = [*sorted(BUILT.glob(f"{name}-*.nq.xz")), BUILT / f"{name}.nq.xz"]
+    recipe = Recipe(PREFIX + name, source, licence, paths, lambda to: [shutil.copyfile(p, to / p.name) for p in paths])
     recipe.make(change)
     record = change.manifest.parts[recipe.name]
     if not record.about:
         quads, typed, source_class = 0, set(), term("gs:Source")
-        with open_snapshot(path) as lines:
-            for quads, line in enumerate(lines, 1):  # noqa: B007
-                if TYPE in line and source_class not in line:
-                    typed.add(line.partition(" ")[0])
+        for path in paths:
+            with open_snapshot(path) as lines:
+                for line in lines:
+                    quads += 1
+                    if TYPE in line and source_class not in line:
+                        typed.add(line.partition(" ")[0])
         record.about = {"kind": kind, "entities": len(typed), "quads": quads}
 
 

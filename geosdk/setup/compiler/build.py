@@ -17,7 +17,9 @@ COMPILER_VERSION = 3
 
 
 class Layer(NamedTuple):
-    path: Path
+    """A snapshot. Only the world has several files."""
+
+    paths: Sequence[Path]
     kind: str
     graph: str
 
@@ -27,13 +29,13 @@ def compile_snapshots(layers: Sequence[Layer], folder: Path, base: Path | None =
     if base:
         shutil.copytree(base, folder, copy_function=_share, dirs_exist_ok=True)
     with closing(Loader(folder)) as loader, closing(Index(folder)) as index:
-        for path, kind, graph in layers:
+        for paths, kind, graph in layers:
             with scratch(folder, SCHEMA) as database:
                 merge = Merge(loader, index, database, kind)
                 if kind == "world":
-                    merge.lay(path)
+                    merge.lay(paths)
                 else:
-                    merge.merge(path, graph)
+                    merge.merge(paths[0], graph)
         index.database.commit()
         loader.finish()
 

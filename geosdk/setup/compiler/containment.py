@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import shapely
 
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.reverse import COUNTRY_CLASSES, REGION_CLASSES, SURVEYED, town_of
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.terms import expand
@@ -55,7 +55,7 @@ class Chains:
             countries = frozenset(f"<{country}>" for country in thing.countries)
             if thing.is_a(*COUNTRY_CLASSES):
                 return itself, _NONE, _NONE
-            if thing.is_a("dbo:City"):
+            if thing.is_a(*TOWN_CLASSES):
                 return countries, frozenset({f"<{thing.state}>"}) if thing.state else _NONE, itself
             if thing.is_a("dbo:AdministrativeRegion"):
                 return countries, itself, _NONE

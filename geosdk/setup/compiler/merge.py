@@ -3,7 +3,7 @@
 import json
 import marshal
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from geosdk.knowledge.coverage import Sources
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.store import select
+from geosdk.knowledge.terms import SMALL_TOWN_SOURCE
 from geosdk.setup.compiler import containment, disagreements, twins
 from geosdk.setup.compiler.held import HeldThings
 from geosdk.setup.compiler.index import Index, shape_of
@@ -47,6 +48,7 @@ CREATE INDEX by_entity ON twin (is_new, entity, rank);
 {twins.SCHEMA} {containment.SCHEMA}
 """
 SPOOLED = 100
+SMALL_TOWNS_FILE = "world-towns.nq.xz"
 _FORMER = {*FORMER.values(), FORMER_PLACE}
 _WHEREABOUTS = {TYPE, LAT, LON, GEOMETRY}
 _SOURCE = term("gs:Source")
@@ -60,17 +62,21 @@ class Merge:
         self._renamed: set[str] = set()
         self._held = HeldThings(index)
 
-    def lay(self, path: Path) -> None:
+    def lay(self, paths: Sequence[Path]) -> None:
         """Take the world snapshot as it is: it comes first, and its recipe has settled its disagreements."""
 
         def loaded() -> Iterator[str]:
-            with open_snapshot(path) as lines:
-                while block := lines.readlines(1 << 20):
-                    self._loader.add(block)
-                    yield from block
+            # Small towns come last, so that the named graphs are loaded in as few batches as they can be:
+            # the store merges any more than two into files that it does not compress.
+            for path in sorted(paths, key=lambda path: path.name == SMALL_TOWNS_FILE):
+                graph = f" <{SMALL_TOWN_SOURCE}> .\n" if path.name == SMALL_TOWNS_FILE else ""
+                with open_snapshot(path) as lines:
+                    while block := lines.readlines(1 << 20):
+                        self._loader.add([line.replace(graph, " .\n") for line in block] if graph else block)
+                        yield from block
 
         drawn = []
-        for subject, facts in _progress(grouped(loaded()), f"Indexing {path.name}"):
+        for subject, facts in _progress(grouped(loaded()), "Indexing the world"):
             self._note_drawing(subject, facts)
             if GEOMETRY in facts:
                 drawn.append((subject, facts))

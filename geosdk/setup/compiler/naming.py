@@ -38,6 +38,7 @@ GENERIC_WORDS = {
     "dbo:Sea": ("sea", "ocean"),
     "dbo:Island": ("island", "islands"),
     "dbo:Airport": ("international", "airport"),
+    "dbo:County": ("county", "parish"),
 }
 ORDINARY = 3.0
 # An imported name stays below the smallest town of the world snapshot, and a shop's far below: even with
@@ -51,7 +52,7 @@ _ABOVE_THE_STREET = {
 }
 _STATE, _CAPITAL, _AIRPORT = map(expand, ("dbo:AdministrativeRegion", "dbo:Capital", "dbo:Airport"))
 _NATURAL = {expand(name) for name in ("dbo:Desert", "dbo:Island", "dbo:Lake")}
-_AREA = term("dbo:areaTotal")
+_AREA, _PEOPLE_IN_TOWNS = term("dbo:areaTotal"), term("gs:peopleInTowns")
 POPULATION, _FAME, _LENGTH, _DEMONYM = map(term, ("dbo:populationTotal", "gs:fame", "dbo:length", "dbo:demonym"))
 
 
@@ -75,6 +76,8 @@ def prominence(facts: Facts, classes: Sequence[str], kind: str) -> float:
     if (population := largest(facts, POPULATION) or 0) > 0:
         # A state named after its main town is the rarer meaning, though it has more people.
         scores.append(math.log10(population) + (-0.75 if _STATE in classes else 0.5 * (_CAPITAL in classes)))
+    if (people := largest(facts, _PEOPLE_IN_TOWNS) or 0) > 0:
+        scores.append(math.log10(people) - 0.75)  # a county, like a state
     if fame := largest(facts, _FAME):
         scores.append(3.5 if _AIRPORT in classes else 4.2 + 0.7 * fame)
     if (length_m := largest(facts, _LENGTH) or 0) > 0:
