@@ -75,6 +75,7 @@ def test_what_cannot_be_used_is_not_offered(tags, kind):
 def test_every_kind_searches_classes_that_the_importer_gives():
     given = {name for rule in tagging.RULES for name in rule.classes}
     of_the_map = [kind for name, kind in CATALOGUE.items() if "/" in name or kind.unites or kind.sight]
+    of_the_map.remove(CATALOGUE["town"])  # it unites two classes of the world snapshot
     assert {name for kind in of_the_map for name in kind.searched} - given == set()
     assert set(tagging.COMPLETE) - {name for kind in CATALOGUE.values() for name in kind.searched} == set()
 

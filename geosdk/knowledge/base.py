@@ -1,12 +1,13 @@
 """The compiled snapshots of a bundle, opened together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from geosdk.knowledge.coverage import Sources
 from geosdk.knowledge.functions import spatial_functions
-from geosdk.knowledge.gazetteer import Gazetteer, Thing
+from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Gazetteer, Thing
+from geosdk.knowledge.names import name_key
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.store import Store
 from geosdk.storage.reader import Part
@@ -35,8 +36,36 @@ class KnowledgeBase:
         rows = self.store.select("SELECT ?country ?code WHERE { ?country gs:countryCode ?code }")
         return {row["country"]: row["code"] for row in rows}
 
+    @cached_property
+    def abbreviations(self) -> dict[str, tuple[Thing, ...]]:
+        """What a short form such as "tx" or "deu" may stand for, by name key: states, then countries, then counties.
+
+        They are kept out of the gazetteer's names, as many are also words: "in", "or", "me".
+        """
+        rows = self.store.select("SELECT ?place ?form WHERE { ?place gs:abbreviation ?form }")
+        places = self.gazetteer.things(row["place"] for row in rows)
+        found: dict[str, tuple[Thing, ...]] = {}
+        for place, row in sorted(zip(places, rows, strict=True), key=lambda pair: _as_qualifier(pair[0])):
+            key = name_key(row["form"])
+            found[key] = (*found.get(key, ()), place)
+        return found
+
+    def counties_of(self, things: Iterable[Thing]) -> dict[str, str]:
+        """The IRI of each town's county, by the town's IRI. Other things, and towns with none, are left out."""
+        towns = " ".join(f"<{thing.iri}>" for thing in things if thing.is_a(*TOWN_CLASSES, "gs:CityDistrict"))
+        query = f"SELECT ?town ?county WHERE {{ VALUES ?town {{ {towns} }} LATERAL {{ ?town dbo:county ?county }} }}"
+        rows = self.store.select(query) if towns else []
+        counties = {
+            county.iri for county in self.gazetteer.things(row["county"] for row in rows) if county.is_a(COUNTY)
+        }
+        return {row["town"]: row["county"] for row in rows if row["county"] in counties}
+
     def close(self) -> None:
         self.gazetteer.close()
+
+
+def _as_qualifier(place: Thing) -> tuple[bool, bool, float, str]:
+    return not place.is_a("dbo:AdministrativeRegion"), place.is_a(COUNTY), -place.prominence, place.iri
 
 
 def _members(store: Store, gazetteer: Gazetteer, pattern: str) -> tuple[Thing, ...]:

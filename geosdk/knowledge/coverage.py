@@ -7,6 +7,7 @@ from typing import Any
 import shapely
 import shapely.affinity
 
+from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, boxes_around
 from geosdk.knowledge.store import Row
 from geosdk.knowledge.wkt import read_wkt
@@ -21,8 +22,9 @@ SELECT ?source ?label ?licence ?model_written ?area ?day WHERE {
   OPTIONAL { ?source dct:date ?day }
 }"""
 _COVERAGE = """
-SELECT ?source ?class ?extent ?note WHERE {
+SELECT ?source ?class ?extent ?note ?people WHERE {
   ?source gs:coverage ?coverage . ?coverage gs:class ?class ; gs:extent ?extent ; rdfs:comment ?note
+  OPTIONAL { ?coverage gs:leastPopulation ?people }
 } ORDER BY ?extent ?source"""
 
 
@@ -49,6 +51,11 @@ class Coverage:
     class_iri: str
     whole: bool
     note: str
+    min_population: float = 0
+
+    def describes(self, thing: Thing) -> bool:
+        """Whether ``note`` is true of a member: a capital or a town with a sight is held however small it is."""
+        return (thing.population or 0) >= self.min_population
 
     def share_of(self, centre: Position, radius_km: float) -> float:
         """How much of a circle lies in the source's area."""
@@ -76,7 +83,9 @@ class Sources:
             for row in select(_SOURCES)
         }
         self.claims = [
-            Coverage(self[row["source"]], row["class"], row["extent"] == "all", row["note"])
+            Coverage(
+                self[row["source"]], row["class"], row["extent"] == "all", row["note"], float(row.get("people", 0))
+            )
             for row in select(_COVERAGE)
             if self[row["source"]].area is not None
         ]

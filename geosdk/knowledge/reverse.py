@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from geosdk.knowledge.base import KnowledgeBase
-from geosdk.knowledge.gazetteer import Gazetteer, Thing
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Gazetteer, Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.spatial import Nearby, SpatialIndex
 from geosdk.results import Place
@@ -24,6 +24,9 @@ PEOPLE_PER_KM2 = 2000
 TOWN_RADIUS_KM = (2.5, 30.0)
 # A town across a state line must be this much more plausible, as state lines are only roughly drawn.
 OTHER_STATE_PENALTY = 2.0
+# A small town reaches this far. In the outskirts of a city's disc it reaches half as far, and further in not at all.
+SMALL_TOWN_KM = 1.5
+OUTSKIRTS_SHARE = 0.65
 LANDMARK_KM = 0.25
 # Half a wide street, and the error of a phone's fix between buildings.
 STREET_KM = 0.05
@@ -79,7 +82,7 @@ def town_of(gazetteer: Gazetteer, spatial: SpatialIndex, municipality: Thing) ->
     """The town that a municipality is named after, which has the clock and the climate; else itself."""
     namesake = municipality.position and spatial.nearest(
         municipality.position,
-        "dbo:City",
+        *TOWN_CLASSES,
         limit_km=TOWN_RADIUS_KM[1],
         accept=lambda town: gazetteer.share_a_name(town, municipality),
     )
@@ -143,4 +146,8 @@ def _town(knowledge: KnowledgeBase, position: Position, country: Thing, state: T
             elsewhere = state is not None and town.state not in (None, state.iri)
             remoteness[town] = near.distance_km / town_radius_km(town) * (OTHER_STATE_PENALTY if elsewhere else 1)
     plausible = [town for town, share in remoteness.items() if share <= 1]
-    return min(plausible, key=remoteness.__getitem__, default=None)
+    city = min(plausible, key=remoteness.__getitem__, default=None)
+    if city is not None and remoteness[city] < OUTSKIRTS_SHARE:
+        return city
+    small = knowledge.spatial.within(position, SMALL_TOWN_KM / (2 if city else 1), "gs:SmallTown")
+    return next((near.thing for near in small if country.iri in near.thing.countries), city)

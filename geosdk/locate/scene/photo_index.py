@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.gazetteer import TOWN_CLASSES
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.reverse import place_of, surroundings
@@ -133,5 +134,5 @@ def _entity(reference: Reference, knowledge: KnowledgeBase) -> str | None:
         if thing.is_a("dbo:Food", "dbo:Festival"):
             return thing.iri
         if thing.position and distance_km(thing.position, reference.position) <= AGREE_KM:
-            return None if thing.is_a("dbo:City", "dbo:AdministrativeRegion", "dbo:Country") else thing.iri
+            return None if thing.is_a(*TOWN_CLASSES, "dbo:AdministrativeRegion", "dbo:Country") else thing.iri
     return None

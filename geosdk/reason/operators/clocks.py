@@ -58,6 +58,10 @@ def time_difference(hop: Hop, place: Things, other: Things) -> Numbers:
     return Numbers((abs(hours),), "hours", is_difference=True, name="the time difference", says=says)
 
 
+def clock_of(hop: Hop, place: Things) -> Clock:
+    return _clocks(hop, place)[0]
+
+
 def _clocks(hop: Hop, *places: Things) -> list[Clock]:
     """The clock of each place. Where a country has several, its capital's stands in, and is named."""
     things, moment = [one(place) for place in places], hop.setting.moment

@@ -1,8 +1,9 @@
 """Steps about what a place lies in or at."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, names_of
@@ -23,12 +24,16 @@ UNBOUNDED_REACH_KM = 15.0
 FAME_WEIGHT = 0.3
 # Australia and the five countries that are larger.
 VAST_SQUARE_DEGREES = 600
+# A town says which county a spot is in up to this far away, unless one up to twice as far says otherwise.
+COUNTY_TOWN_KM = 8.0
+RIVAL_TOWN_RATIO = 2
 _LEVELS = {"country": None, "state": STATE_KM, "city": TOWN_KM}
 _FEATURES_ON = ("river", "sea", "ocean", "range")
 
 
 def at(hop: Hop, kind: Kind, place: Things) -> Things:
     """The thing of a class that a place is in, is at, or shows."""
+    kind = KINDS[kind.like] if kind.like else kind
     if kind.conditions and kind.holds(one(place)) and not nearness.meeting(hop, kind, some(place), f"at {place.name}"):
         raise DeadEndError("not_covered", f"the map has no {kind.label} at {place.name}")
     for thing in place.members if place.meanings else ():
@@ -111,7 +116,7 @@ def whereis(hop: Hop, place: Things) -> Things:
             return Things(groups[-1], name=names_of(groups[-1]), says=f"{place.name} is in {names_of(groups[-1])}")
         # A town is usually placed by its country, and a sight by its town or, in a vast country, its state.
         is_vast = hop.knowledge.spatial.shape(single[-1]).area > VAST_SQUARE_DEGREES if single[-1].has_shape else False
-        is_local = single[0].is_a("dbo:City") or (is_vast and not thing.is_a("dbo:City"))
+        is_local = single[0].is_a("dbo:City") or (is_vast and not thing.is_a("dbo:City")) or thing.is_a("dbo:County")
         levels, smallest = single, single[0] if is_local else single[-1]
     names = ", ".join(dict.fromkeys([called(levels[0]), *(level.name or "" for level in levels[1:])]))
     preposition = "at" if levels[0].is_a("gs:Landmark") and not levels[0].is_a("dbo:City") else "in"
@@ -128,7 +133,9 @@ def inside(hop: Hop, place: Things, region: Things) -> Truth:
         kind, place, region, thing, target = own, region, place, target, thing
     if kind and not (kind.holds(thing) and thing != target):
         found = at(hop, kind, place)
-        is_linked = kind.name in (*_LEVELS, "continent", "world_region") or (found.members and not found.reached)
+        is_linked = kind.name in (*_LEVELS, "county", "continent", "world_region") or (
+            found.members and not found.reached
+        )
         if is_linked and (found.keys & region.keys or (found.main and kind.name not in _FEATURES_ON)):
             is_in = bool(found.keys & region.keys)
             counted = f"{place.name} is {'' if is_in else 'not '}counted as part of {called(target)}"
@@ -179,21 +186,48 @@ def festivals_at(hop: Hop, kind: Kind, place: Things) -> Things | None:
     return Things(members, whole=False, main=False, name=name, says=f"{name} include {names_of(members)}")
 
 
+def _city_in_same_country(hop: Hop, spot: Thing, countries: Sequence[str]) -> Thing:
+    """The nearest city in one of ``countries``, or else the first of them."""
+    town = hop.knowledge.spatial.nearest(
+        hop.position(spot, scale_km=None),
+        "dbo:City",
+        limit_km=1000,
+        accept=lambda town: any(country in town.countries for country in countries),
+    )
+    return town.thing if town else next(iter(hop.things(countries)), spot)
+
+
+def _towns_of_county(hop: Hop, spot: Thing) -> tuple[Thing, ...]:
+    """Counties have no outlines, so a spot is in that of the nearest town, if those about as near agree."""
+    if spot.is_a(*TOWN_CLASSES, "gs:CityDistrict"):
+        return (spot,)
+    position = hop.position(spot, scale_km=TOWN_KM)
+    nearby = hop.knowledge.spatial.within(position, RIVAL_TOWN_RATIO * COUNTY_TOWN_KM, *TOWN_CLASSES, "gs:CityDistrict")
+    if not nearby or nearby[0].distance_km > COUNTY_TOWN_KM:
+        return ()
+    rivals = [near.thing for near in nearby if near.distance_km <= RIVAL_TOWN_RATIO * nearby[0].distance_km]
+    counties = hop.things(hop.knowledge.counties_of(rivals).values())
+    if len(counties) > 1:
+        raise DeadEndError("unsure", f"I hold no county lines, and the towns around are in {names_of(counties)}")
+    return (rivals[0],)
+
+
 def _linked(hop: Hop, kind: Kind, subjects: tuple[Thing, ...]) -> Things | None:
     """Follow the class's link. A bare position has none, so its nearest town or its country stands in."""
     name, holders = names_of(subjects), subjects
-    if kind.name == "world_region" and len(subjects) == 1 and is_spot(subjects[0]):
+    if kind.name == "county" and len(subjects) == 1 and is_spot(subjects[0]):
+        holders = _towns_of_county(hop, subjects[0])
+        name = names_of(holders)
+    elif kind.name == "continent" and len(subjects) == 1 and subjects[0].is_a("gs:SmallTown", "gs:CityDistrict"):
+        holders = (_city_in_same_country(hop, subjects[0], subjects[0].countries),)
+    elif kind.name == "world_region" and len(subjects) == 1 and is_spot(subjects[0]):
         found_in = around(hop, subjects[0])
         hop.position(subjects[0], scale_km=None)
         holders = tuple(filter(None, (found_in.state, found_in.country))) or subjects
     elif subjects[0].iri == HERE:
         if kind.name != "continent" or (country := hop.setting.around.country) is None:
             return None
-        position = hop.position(subjects[0], scale_km=None)
-        town = hop.knowledge.spatial.nearest(
-            position, "dbo:City", limit_km=1000, accept=lambda town: country.iri in town.countries
-        )
-        holders = (town.thing if town else country,)
+        holders = (_city_in_same_country(hop, subjects[0], [country.iri]),)
     links = ["gs:origin", kind.link or ""] if kind.name == "country" else [kind.link or ""]
     rows = hop.fetch(queries.facts(queries.one_of("subject", (thing.iri for thing in holders)), links))
     rows = sorted(rows, key=lambda row: row.predicate != expand("gs:origin"))

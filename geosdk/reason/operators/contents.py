@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from geosdk.knowledge.coverage import WHOLE_WORLD
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import COUNTY, Thing
 from geosdk.reason.answer.wording import called, names_of
 from geosdk.reason.operators import candidates, nearness
 from geosdk.reason.operators.containment import at, festivals_at
@@ -39,6 +39,10 @@ def _all_in(hop: Hop, kind: Kind, region: Things) -> Things:
     elif kind.national and is_spot(regions[0]) and kind.name == "dish" and (country := country_of(hop, regions[0])):
         regions = (country,)
     first = regions[0]
+    if kind.like and first.iri != HERE:
+        if not kind.unites:
+            raise DeadEndError("not_covered", f"I do not hold all the {kind.plural} in {names_of(regions)}")
+        kind = kind if first.is_a(COUNTY) else KINDS[kind.like]
     name = f"the {kind.plural} {'of the world' if first.iri == WORLD else 'in ' + names_of(regions)}"
     scope = next((other for other in KINDS.values() if other.link and other.holds(first)), None)
     claims = [hop.knowledge.sources.covering(kind.full_iri, _extent(hop, thing)) for thing in regions]
@@ -75,9 +79,7 @@ def _all_in(hop: Hop, kind: Kind, region: Things) -> Things:
 def _linked_members(
     hop: Hop, kind: Kind, regions: tuple[Thing, ...], scope: Kind | None
 ) -> tuple[tuple[Thing, ...], str]:
-    typed = f"?subject rdf:type {queries.term(kind.iri)}"
-    if kind.unites:
-        typed = f"{queries.one_of('class', kind.searched)} ?subject rdf:type ?class"
+    typed = " UNION ".join(f"{{ ?subject rdf:type {queries.term(name)} }}" for name in kind.searched)
     pattern = f"{typed} ."
     if regions[0].iri != WORLD:
         ways = [f"{{ ?subject {scope.link} ?region }}"] if scope else []

@@ -45,4 +45,4 @@ def describe(hop: Hop, place: Things) -> Things:
 def _class_label(thing: Thing) -> str:
     """Its narrowest class: a landmark that is a castle is a castle."""
     kinds = [kind for kind in KINDS.values() if kind.holds(thing) and kind.name != "heritage_site"]
-    return kinds[0 if thing.is_a("dbo:City") else -1].label if kinds else "place"
+    return kinds[0 if KINDS["city"].holds(thing) else -1].label if kinds else "place"

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.reverse import Surroundings, surroundings
+from geosdk.reason.operators.elevation import level_with
 from geosdk.reason.program.step import Hop
 from geosdk.reason.program.values import HERE
 from geosdk.reason.vocabulary import KINDS, Relation
 
 # How far a position can be from each kind of holder, and so how exactly it must be known.
 LANDMARK_KM = 1.0
-CLOSE_TOWN_KM = 6.0
 TOWN_KM = 25.0
 AIRPORT_KM = 50.0
 CLIMATE_KM = 120.0
@@ -34,6 +34,7 @@ def is_spot(thing: Thing) -> bool:
         "dbo:Country",
         "dbo:Territory",
         "dbo:AdministrativeRegion",
+        "dbo:County",
         "dbo:Continent",
         "gs:WorldRegion",
         "dbo:River",
@@ -77,7 +78,7 @@ def _at_level(hop: Hop, thing: Thing, level: str) -> Iterator[Thing | None]:
     elif level == "state":
         yield hop.things([thing.state])[0] if thing.state else around(hop, thing).state
     elif level == "city":
-        yield None if thing.is_a("dbo:City") else around(hop, thing).city
+        yield None if thing.is_a(*TOWN_CLASSES) else around(hop, thing).city
     elif level == "river":
         yield _river_of(hop, around(hop, thing).city if thing.iri == HERE else thing)
     else:
@@ -99,10 +100,7 @@ def _near(hop: Hop, thing: Thing, level: str) -> Iterator[Thing]:
     elif level == "airport":
         nearby = [spatial.nearest(position, KINDS["major_airport"].iri, limit_km=AIRPORT_KM)]
     elif level == "close_by":
-        nearby = [*spatial.within(position, CLOSE_TOWN_KM, "dbo:City", "gs:CityDistrict")]
-        nearby += [
-            it for it in spatial.within(position, LANDMARK_KM, "gs:Landmark") if not it.thing.is_a("dbo:Mountain")
-        ]
+        nearby = [*level_with(hop, position)]
     elif level == "climate":
         nearby = [spatial.nearest(position, name, limit_km=CLIMATE_KM) for name in CLIMATE_CLASSES]
     else:

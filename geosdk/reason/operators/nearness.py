@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geosdk.knowledge.coverage import WHOLE_WORLD
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import compass_point, distance_km, distances_km, map_bearing
 from geosdk.knowledge.reverse import town_radius_km
 from geosdk.knowledge.spatial import Nearby, gap, rough_gaps
@@ -85,7 +85,9 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
             skipped.add(near.thing.iri)
             return False
         is_that_way = not way or (near.distance_km > 0 and way in _way_to(near))
-        return is_that_way and near.thing not in (origin, own)
+        # A hamlet that is held for its sight is no city, but it may be the nearest town.
+        is_in_class = claim is None or bool(kind.unites) or claim.describes(near.thing)
+        return is_that_way and is_in_class and near.thing not in (origin, own)
 
     in_sight_km = IN_SIGHT_REACHES * (kind.reach_km or 0)
     limit_km = max(in_sight_km, candidates.extent_km(claim, position) if claim else 0)
@@ -100,8 +102,9 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
     # A nearer one may lie just beyond the edge of what the source covers.
     is_sure = claim is not None and claim.share_of(position, near.distance_km) == 1
     which = f"the {'next ' * bool(skipped)}{f'{ordinal(rank)} ' * (rank > 1)}nearest"
-    which = f"of the {claim.note}, {which}" if claim and kind.vague else f"{which} {kind.label}"
-    is_mapped = claim is not None and not claim.source.area.covers(WHOLE_WORLD)
+    note = _note(kind, claim) if claim and claim.describes(near.thing) else None
+    which = f"of the {note}, {which}" if note else f"{which} {kind.label}"
+    is_mapped = claim is not None and (not claim.source.area.covers(WHOLE_WORLD) or (kind.vague and not note))
     which += f" to the {way}" * bool(way) + (" on the map" * is_mapped if is_sure else " that I know of")
     says = f"{which} is {_placed(near, place, kind)}"
     if found.unknown:
@@ -119,7 +122,7 @@ def around(hop: Hop, kind: Kind, place: Things) -> Things:
     origin = one(place)
     radius_km = min(NEARBY_REACHES * (kind.reach_km or NEARBY_LIMIT_KM), NEARBY_LIMIT_KM)
     if KINDS["city"].holds(origin):
-        return _within(hop, kind, place, max(radius_km, town_radius_km(origin) if origin.is_a("dbo:City") else 0))
+        return _within(hop, kind, place, max(radius_km, town_radius_km(origin) if origin.is_a(*TOWN_CLASSES) else 0))
     if scale_of(kind) < 1:
         # Where there is none within a short walk, "near me" reaches as far as the nearest.
         position, limit_km = hop.position(origin, scale_km=None), max(radius_km, WIDEST_NEARBY_KM)
@@ -193,13 +196,14 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     own = country_of(hop, origin) if kind.name == "country" else None
     searched = candidates.within(hop.knowledge, kind, position, radius_km)
     found = [near for near in searched.members if near.thing not in (origin, own)]
+    found = [near for near in found if not main or claims[0].describes(near.thing)]
     where = f"within {amount(radius_km, 'km')} of {origin_name(place)}"
     if not found and not main:
         raise DeadEndError("not_covered", _uncovered(kind, place))
     if not found and searched.unknown:
         raise DeadEndError("not_covered", f"the map has no {kind.label} {where}{_untagged(searched.unknown)}")
     measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin, kind)
-    name = f"the {claims[0].note if main and kind.vague else kind.plural} {where}"
+    name = f"the {(main and _note(kind, claims[0])) or kind.plural} {where}"
     name += " as far as the map goes" if main and mapped < 1 else ""
     name += " (leaving out those not tagged either way)" if searched.unknown else ""
     each = listed(f"{_named(near.thing, kind) or 'one'} ({course(near)})" for near in found)
@@ -213,6 +217,11 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
         name=name,
         says=f"{name} {'are' if main else 'include'} {each}" if found else name.replace("the ", "there are no ", 1),
     )
+
+
+def _note(kind: Kind, claim: Coverage) -> str | None:
+    """What a vague class is taken to be: "towns of 15,000 people or more". No source draws a line round villages."""
+    return claim.note if kind.vague and (kind.unites or not kind.like) else None
 
 
 def _nearest_to_area(hop: Hop, kind: Kind, area: Thing, limit_km: float) -> Things:

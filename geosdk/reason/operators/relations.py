@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.holidays import Calendar
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, listed, names_of, plural
+from geosdk.reason.operators.elevation import nearest_height
 from geosdk.reason.operators.holders import holders
+from geosdk.reason.operators.public_holidays import LIBRARY, calendar_at, holidays_of
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, Row, some
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Result, Things, Truth, Words
@@ -28,14 +31,42 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
         )
     for group in _readings(subjects):
         if found := look_up(hop, group, relation):
+            if relation.name == "holiday" and (calendar := _calendar(hop, group, found)):
+                return holidays_of(hop, calendar, hop.setting.moment.date())
             result = _result(hop, found, whole=len(found) >= len(group) and subjects.whole)
+            if isinstance(result, Things) and partly_known(hop, result.of, relation):
+                return _at_least(result, relation)
             return _downstream(hop, found, result) if relation.name == "mouth" else result
     for group in _readings(subjects) if relation.of(first).between else ():
         if ranged := _ranged(hop, group[0], relation):
             return ranged
     if relation.otherwise:
         return _stand_ins(hop, first, relation)
-    raise DeadEndError("not_covered", f"I do not know the {relation.of(first).label} of {subjects.name}")
+    unknown = f"I do not know the {relation.of(first).label} of {subjects.name}"
+    if first.iri == HERE and "close_by" in relation.inherit:
+        unknown = ": ".join(filter(None, [unknown, nearest_height(hop, hop.position(first, scale_km=None))]))
+    raise DeadEndError("not_covered", unknown)
+
+
+def partly_known(hop: Hop, subjects: Sequence[Thing], relation: Relation) -> bool:
+    """Whether any subject is marked as perhaps lacking some values, as a state beside one with no outline is."""
+    if not relation.complete:
+        return False
+    bound = queries.one_of("subject", (subject.iri for subject in subjects))
+    mark = f'?subject gs:partlyKnown "{relation.predicates[0].partition(":")[2]}"'
+    return bool(hop.knowledge.store.select(f"SELECT ?subject WHERE {{ {bound} LATERAL {{ {mark} }} }} LIMIT 1"))
+
+
+def _at_least(known: Things, relation: Relation) -> Things:
+    if not known.members:
+        raise DeadEndError("not_covered", f"I do not know the {plural(relation.label)} of {names_of(known.of)}")
+    return replace(known, whole=False, main=False, leaders=0, says=f"{known.says}, and perhaps others")
+
+
+def _calendar(hop: Hop, subjects: Sequence[Thing], found: Found) -> Calendar | None:
+    """The calendar of one place, unless the user's own facts have replaced its holidays."""
+    is_ours = all(row.source == LIBRARY for _, _, rows in found for row in rows)
+    return calendar_at(hop, subjects[0]) if is_ours and len(subjects) == 1 else None
 
 
 def look_up(hop: Hop, subjects: Sequence[Thing], relation: Relation) -> Found:

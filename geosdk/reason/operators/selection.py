@@ -10,6 +10,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
 from geosdk.reason.answer.wording import amount, called, listed, names_of, ordinal, plural, with_article
 from geosdk.reason.operators.logic import in_unit
+from geosdk.reason.operators.relations import partly_known
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, Row, some
 from geosdk.reason.program.values import DeadEndError, Numbers, Result, Things
@@ -53,7 +54,10 @@ def where(hop: Hop, things: Things, relation: Relation, wanted: Result) -> Thing
         condition = f'FILTER(REPLACE(LCASE(STR(?object)), "[^a-z0-9]", "") IN ({words}))'
     if relation.range == "truth":
         how = f"that are {'' if 'yes' in wanted.keys else 'not '}{relation.label}"
-    return _passing(hop, things, relation, condition, how)
+    passing = _passing(hop, things, relation, condition, how)
+    if isinstance(wanted, Things) and partly_known(hop, wanted.meant, relation):
+        return replace(passing, whole=False, main=False, leaders=0)
+    return passing
 
 
 def filter_by(hop: Hop, things: Things, relation: Relation, comparison: str, bound: Numbers) -> Things:
@@ -107,7 +111,7 @@ def rank_count(hop: Hop, things: Things, counted: Relation | Kind, order: str) -
         pattern, label = (f"{bound} LATERAL {{ ?object {link} ?subject ; a <{counted.full_iri}> }}", counted.plural)
         claims = hop.knowledge.sources.covering(counted.full_iri, hop.position(first, scale_km=None))
         is_whole = link is not None and not counted.vague and any(claim.whole for claim in claims)
-    if not (things.whole and is_whole):
+    if not (things.whole and is_whole) or (isinstance(counted, Relation) and partly_known(hop, things.meant, counted)):
         raise DeadEndError("not_covered", f"I do not hold all the {label} of all {things.name}")
     found = hop.knowledge.store.select(f"SELECT DISTINCT ?subject ?object WHERE {{ {pattern} }}")
     counts = Counter(row["subject"] for row in found)

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Sequence
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
-from geosdk.knowledge.terms import PREFIXES, expand, shorten
+from geosdk.knowledge.terms import PREFIXES, SMALL_TOWN, SMALL_TOWN_SOURCE, expand, shorten
 from geosdk.reason.program.values import Things
 
 DISTANCE = "gs:distanceInMetres"
 # A larger set is bound by its pattern, and shows only this many of its facts.
 LONGEST_SET = 60
-_FACT = "GRAPH ?source { ?subject ?predicate ?object }"
 
 
 def term(iri: str) -> str:
@@ -48,7 +47,7 @@ def facts(subjects: str, predicates: Sequence[str], condition: str = "", *, limi
 
 def stated(subjects: str, predicates: Sequence[str]) -> str:
     """The pattern of ``facts``. LATERAL makes the store look each subject up instead of scanning a predicate."""
-    return f"{subjects} {one_of('predicate', predicates)}\n  LATERAL {{ {_FACT} }}"
+    return f"{subjects} {one_of('predicate', predicates)}\n  {_sourced(subjects, '?predicate ?object')}"
 
 
 def ranked(subjects: str, predicates: Sequence[str], *, descending: bool, limit: int) -> str:
@@ -62,10 +61,18 @@ def distances(things: Sequence[Thing], origin: Thing | Position, predicates: Seq
     rows = " ".join(f"({term(thing.iri)} {'geo:hasGeometry' if thing.has_shape else 'wgs:lat'})" for thing in things)
     lines = [
         f"VALUES (?subject ?located) {{ {rows} }}",
-        "LATERAL { GRAPH ?source { ?subject ?located ?where } }",
+        _sourced(rows, "?located ?where"),
         f"BIND({DISTANCE} AS ?predicate)",
         f"BIND(geof:distance(?subject, {start}, uom:metre) AS ?object)",
     ]
     if predicates:
         lines = ["{", *lines, "} UNION {", stated(one_of("subject", (thing.iri for thing in things)), predicates), "}"]
     return select(*lines, order="?object ?subject")
+
+
+def _sourced(subjects: str, fact: str) -> str:
+    """Look up a fact of each subject with its graph. Small towns' are in none, and take a second look-up."""
+    if SMALL_TOWN not in subjects and "gs:SmallTown" not in subjects:
+        return f"LATERAL {{ GRAPH ?source {{ ?subject {fact} }} }}"
+    found = f"?subject {fact} OPTIONAL {{ GRAPH ?graph {{ ?subject {fact} }} }}"
+    return f"LATERAL {{ {found} BIND(COALESCE(?graph, <{SMALL_TOWN_SOURCE}>) AS ?source) }}"

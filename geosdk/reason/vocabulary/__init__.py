@@ -53,6 +53,7 @@ class Kind:
     labels: list[list[str]]
     reach_km: float | None = None
     also: list[str] = field(default_factory=list)
+    like: str | None = None
     without: str | None = None
     link: str | None = None
     vague: bool = False
