@@ -15,6 +15,7 @@ from geosdk_snapshots.world import quads, tables
 from geosdk_snapshots.world.checks import country_fault, nearest_bearer, town_fault
 from geosdk_snapshots.world.climate import is_too_warm_for
 from geosdk_snapshots.world.culture import add_landmarks
+from geosdk_snapshots.world.districts import find_districts
 from geosdk_snapshots.world.entities import GEONAMES, MODEL, NATURAL_EARTH, World
 from geosdk_snapshots.world.features import Features
 from geosdk_snapshots.world.gazetteer import Gazetteer, Settlement
@@ -22,7 +23,7 @@ from geosdk_snapshots.world.names import core, plain
 from geosdk_snapshots.world.packages import Packages
 from geosdk_snapshots.world.shapes import outline
 from geosdk_snapshots.world.tables import items, position, rows
-from geosdk_snapshots.world.towns import find_districts, town_of
+from geosdk_snapshots.world.towns import town_of
 
 PARIS = Settlement(1, "Paris", "FR", (48.853, 2.349), 2_100_000, "11", "75", kind="PPLC")
 LANDMARK_HEADER = "title,aliases,type,town,country,lat,lon,year,height_m,fame,unesco\n"
@@ -101,6 +102,20 @@ def test_arrondissement_is_a_district_but_a_neighbouring_commune_is_not():
     passy = Settlement(2, "Paris 16 Passy", "FR", (48.86, 2.27), 160_000, "11", "75", kind="PPL")
     boulogne = Settlement(3, "Boulogne-Billancourt", "FR", (48.835, 2.24), 120_000, "11", "92", kind="PPLA3")
     assert find_districts([PARIS, passy, boulogne]) == {passy: PARIS}
+
+
+def test_seat_of_a_county_inside_a_city_that_spans_several_is_a_district():
+    city = Settlement(1, "Da Nang", "VN", (16.07, 108.22), 1_200_000, "48", kind="PPLA")
+    borough = Settlement(2, "Hai Chau", "VN", (16.06, 108.21), 190_000, "48", "492", kind="PPLA2")
+    beyond = Settlement(3, "Hoa Vang", "VN", (16.0, 108.14), 150_000, "48", "497", kind="PPLA2")
+    assert find_districts([city, borough, beyond]) == {borough: city}
+
+
+def test_small_quarter_is_a_district_only_of_its_own_municipality():
+    city = Settlement(1, "Siena", "IT", (43.32, 11.33), 54_000, "16", "SI", "052032", kind="PPLA2")
+    quarter = Settlement(2, "Acquacalda", "IT", (43.335, 11.325), 3_000, "16", "SI", "052032", kind="PPL")
+    village = Settlement(3, "Belverde", "IT", (43.335, 11.32), 2_000, "16", "SI", "052016", kind="PPL")
+    assert find_districts([city, quarter, village]) == {quarter: city}
 
 
 def test_valley_town_does_not_get_the_climate_of_its_peaks():

@@ -15,7 +15,7 @@ def main() -> None:
     """Print the counts by class to stdout, and the rows that failed a check to stderr."""
     parser = argparse.ArgumentParser(prog="python -m geosdk_snapshots.world", description=__doc__)
     parser.add_argument("--sources", type=Path, required=True, metavar="DIR", help="the source packages")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="the .nq.xz file to write")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="the .nq.xz file to write; two more go beside it")
     parser.add_argument("--fetch", action="store_true", help="download the source packages first")
     arguments = parser.parse_args()
     if not (arguments.out or arguments.fetch):
@@ -37,7 +37,7 @@ def main() -> None:
     counts = Counter(name for entity in world.entities.values() for name in entity.classes)
     for name, count in counts.most_common():
         print(f"{count:>9,} {name}")
-    print(f"{write(world, arguments.out):>9,} quads in {arguments.out}")
+    print(f"{write(world, arguments.out):>9,} quads in {arguments.out} and beside it")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,12 @@ class Grids:
         """Return the monthly totals; the grid leaves out snow."""
         return _sample(self._rain, point, 0.25)
 
+    def heights_around_m(self, point: Point) -> Array:
+        """Return the mean heights of the four cells around a point, each about 9 km wide; the sea's is 0."""
+        rows, columns = self._height.shape
+        row, column = int((rows - 1) / 2 + point[0] * 12), int((columns - 1) / 2 + point[1] * 12)
+        return np.maximum(self._height[row : row + 2, column : column + 2].ravel(), 0)
+
     def koppen(self, point: Point) -> str | None:
         """Return the class of the nearest land, within about 20 km."""
         height, width = self._zones.shape

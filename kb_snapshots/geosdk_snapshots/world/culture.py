@@ -3,11 +3,11 @@
 from .checks import nearest_bearer, reach_km, town_fault
 from .entities import MODEL, Entity, Point, World
 from .features import FEATURE_CLASSES, Features
-from .gazetteer import Gazetteer, Settlement
+from .gazetteer import SMALLEST_CITY, Gazetteer, Settlement
 from .names import fold, plain, slug
 from .shapes import distance_km
 from .tables import Row, items, measure, position, rows, whole
-from .towns import SMALLEST_TOWN, as_city, town_of
+from .towns import as_city, town_of
 from .twins import adopt, names_of
 
 DBO_TYPES = frozenset(
@@ -130,7 +130,7 @@ def _listed_town(world: World, gazetteer: Gazetteer, row: Row, point: Point) -> 
         elif near:
             town = town_of(world, settlement)
             town.also_called(map(plain, names_of(row)), MODEL)
-            if row["type"] == "village" or (town.number("dbo:populationTotal") or 0) < SMALLEST_TOWN:
+            if row["type"] == "village" or (town.number("dbo:populationTotal") or 0) < SMALLEST_CITY:
                 town.classify(["gs:Landmark", *landmark_classes(row["type"])], MODEL)
             return town
     return None
@@ -149,8 +149,10 @@ def _place_in_town(world: World, sight: Entity, point: Point, town: Settlement |
         return
     if fold(town.name) == fold(sight.label) and f"town:{town.id}" not in world.entities:
         return
+    if f"town:{town.id}" not in world.entities:
+        town = world.cities.get(town, town)
     # A missing town of 15,000 or more was left out on purpose; a smaller one is added for its sight.
-    if f"town:{town.id}" in world.entities or (town.kind != "PPLX" and town.population < SMALLEST_TOWN):
+    if f"town:{town.id}" in world.entities or (town.kind != "PPLX" and town.population < SMALLEST_CITY):
         city = as_city(town_of(world, town))
         sight.put("dbo:city", city, MODEL)
         if distance_km(point, town.point) <= max(3, reach_km(town) / 8):

@@ -5,8 +5,12 @@ from __future__ import annotations
 import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from shapely.geometry.base import BaseGeometry
+
+if TYPE_CHECKING:
+    from .gazetteer import Settlement
 
 MODEL = "model-written"
 NATURAL_EARTH = "natural-earth"
@@ -33,6 +37,8 @@ class Entity:
     facts: dict[str, tuple[str, list[Value]]] = field(default_factory=dict)
     point: Point | None = None
     geometry: BaseGeometry | None = None
+    is_small_town: bool = False
+    """Small towns and small districts have a file of their own, and IRIs that show what they are."""
 
     def put(self, predicate: str, value: Value | None, source: str) -> None:
         """State a single value, unless the property is already stated or the value is missing."""
@@ -97,6 +103,8 @@ class World:
     """By GeoNames code, such as ``US.CO``."""
     by_title: dict[str, Entity] = field(default_factory=dict)
     """The natural features and sights that a model-written row describes."""
+    cities: dict[Settlement, Settlement] = field(default_factory=dict)
+    """The city of each GeoNames record that is only a district."""
     left_out: list[str] = field(default_factory=list)
 
     def add(self, key: str, label: str, source: str, *classes: str) -> Entity:

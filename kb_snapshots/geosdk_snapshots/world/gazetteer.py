@@ -1,4 +1,4 @@
-"""GeoNames' settlements of 500 people or more, of which the snapshot keeps the larger."""
+"""GeoNames' settlements of 500 people or more."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,6 +9,10 @@ from .names import fold, plain
 from .packages import Packages, read_json
 
 NO_ELEVATION = "-9999"
+SMALLEST_CITY = 15_000
+SMALLEST_TOWN = 1_000
+GONE = ("PPLH", "PPLQ", "PPLW")
+"""GeoNames' codes for historical, abandoned and destroyed places."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Settlement:
     admin1: str = ""
     admin2: str = ""
     admin3: str = ""
+    admin4: str = ""
     zone: str = ""
     kind: str = ""
     """The feature code: PPLC is a capital, PPLA a state's capital, PPLX a section of a city."""
@@ -33,6 +38,11 @@ class Settlement:
     def state(self) -> str:
         """The GeoNames code of its first-level division."""
         return f"{self.country}.{self.admin1}"
+
+    @property
+    def county(self) -> str:
+        """The GeoNames code of its second-level division."""
+        return f"{self.state}.{self.admin2}"
 
 
 class Gazetteer:
@@ -78,6 +88,7 @@ def read_gazetteer(packages: Packages) -> Gazetteer:
                 admin1=record["admin1code"],
                 admin2=counties.get((record["name"], *point), cells[11]),
                 admin3=cells[12],
+                admin4=cells[13],
                 zone=record["timezone"],
                 kind=cells[7],
                 elevation_m=float(elevation) if elevation not in ("", NO_ELEVATION) else None,

@@ -87,6 +87,9 @@ def add_languages(world: World, packages: Packages) -> None:
         if (state := states.get(row["code"])) and (names := items(row["languages"])):
             state.extend("dbo:language", map(languages.by_name, names), MODEL)
             _add_main_language(state, names[0], row["code"][:2], languages)
+    for row in rows("state-languages"):
+        for code in row["states"].split():
+            states[code].extend("dbo:officialLanguage", map(languages.by_name, items(row["official"])), MODEL)
 
 
 def add_currencies(world: World, packages: Packages) -> None:

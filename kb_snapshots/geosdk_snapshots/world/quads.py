@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 import shapely
 
-from geosdk.knowledge.terms import DBR, RESOURCE, SOURCE, expand
+from geosdk.knowledge.terms import DBR, RESOURCE, SMALL_TOWN, SOURCE, expand
 from geosdk_snapshots.statements import term, text, typed
 
-from .entities import NATURAL_EARTH, Entity, Value, World
+from .entities import GEONAMES, NATURAL_EARTH, Entity, Value, World
 from .names import fold
-from .sources import SOURCES, Source
+from .sources import LEAST_POPULATION, SOURCES, Source
 
 WHOLE_WORLD = "POLYGON((-180 -90,180 -90,180 90,-180 90,-180 -90))"
 
@@ -28,24 +28,36 @@ def name_entities(world: World) -> dict[Entity, str]:
         iri = DBR + re.sub(r'["%<>?\\^`{|}#\[\]]', lambda found: quote(found[0]), re.sub(r"\s", "_", title))
         if title and entity not in iris and bearers.setdefault(iri, entity) is entity:
             iris[entity] = iri
+    iris |= {town: SMALL_TOWN + town.key.removeprefix("town:") for town in entities if town.is_small_town}
     return {entity: iris.get(entity, RESOURCE + entity.key) for entity in entities}
 
 
-def lines(world: World) -> list[str]:
-    """Return every quad, sorted."""
+def lines(world: World) -> dict[str, list[str]]:
+    """Return every quad, sorted, by the ending of its file's name."""
     iris = name_entities(world)
-    statements = [statement for entity in iris for statement in _describe(entity, iris)]
-    statements += [statement for source in SOURCES for statement in _describe_source(source)]
-    return sorted({f"<{s}> <{expand(p)}> {o} <{SOURCE}{graph}> .\n" for s, p, o, graph in statements})
+    files: dict[str, set[str]] = {"": set(), "-outlines": set(), "-towns": set()}
+    for entity in iris:
+        for statement in _describe(entity, iris):
+            is_town = entity.is_small_town and statement[3] == GEONAMES
+            ending = "-outlines" if statement[1] == "geo:asWKT" else "-towns" if is_town else ""
+            files[ending].add(_line(*statement))
+    files[""] |= {_line(*statement) for source in SOURCES for statement in _describe_source(source)}
+    return {ending: sorted(quads) for ending, quads in files.items()}
 
 
 def write(world: World, path: Path) -> int:
-    """Replace the snapshot in one step, and return its number of quads."""
-    quads = lines(world)
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(lzma.compress("".join(quads).encode()))
-    partial.replace(path)
-    return len(quads)
+    """Replace ``NAME.nq.xz`` and, beside it, its outlines and its small towns. Return the number of quads."""
+    name, dot, suffixes = path.name.partition(".")
+    files = {path.with_name(name + ending + dot + suffixes): quads for ending, quads in lines(world).items()}
+    for file, quads in files.items():
+        Path(f"{file}.partial").write_bytes(lzma.compress("".join(quads).encode()))
+    for file in files:
+        Path(f"{file}.partial").replace(file)
+    return sum(map(len, files.values()))
+
+
+def _line(subject: str, predicate: str, value: str, graph: str) -> str:
+    return f"<{subject}> <{expand(predicate)}> {value} <{SOURCE}{graph}> .\n"
 
 
 def _describe(entity: Entity, iris: dict[Entity, str]) -> Iterator[tuple[str, str, str, str]]:
@@ -83,6 +95,8 @@ def _describe_source(source: Source) -> Iterator[tuple[str, str, str, str]]:
         yield node, "gs:class", term(name), source.name
         yield node, "gs:extent", text(extent), source.name
         yield node, "rdfs:comment", text(members, "en"), source.name
+        if name in LEAST_POPULATION:
+            yield node, "gs:leastPopulation", _literal(LEAST_POPULATION[name]), source.name
 
 
 def _literal(value: Value) -> str:

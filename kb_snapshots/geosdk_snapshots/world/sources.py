@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .entities import GEONAMES, MODEL, NATURAL_EARTH
+from .gazetteer import SMALLEST_CITY, SMALLEST_TOWN
 
 CLDR = "cldr"
 COUNTRY_CODER = "country-coder"
@@ -14,6 +15,10 @@ KOPPEN = "koppen-geiger"
 TRAVEL_DATA = "opentraveldata"
 TZ_DATABASE = "tz-database"
 WORLD_COUNTRIES = "world-countries"
+
+
+LEAST_POPULATION = {"dbo:City": SMALLEST_CITY, "gs:SmallTown": SMALLEST_TOWN}
+"""The bounds that the phrases below state. Capitals and towns with a sight are held whatever their size."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ SOURCES = (
         "CC BY 4.0",
         (
             ("dbo:City", "all", "towns of 15,000 people or more"),
+            ("gs:SmallTown", "all", "towns of 1,000 people or more"),
             ("gs:LargeCity", "all", "cities of 500,000 people or more"),
             ("dbo:Capital", "all", "national capitals"),
             ("dbo:AdministrativeRegion", "all", "first-level divisions"),

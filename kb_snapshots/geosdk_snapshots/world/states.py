@@ -17,7 +17,7 @@ from .entities import GEONAMES, MODEL, NATURAL_EARTH, Entity, World
 from .gazetteer import Gazetteer
 from .names import fold, is_latin, plain
 from .packages import Packages, read_json
-from .shapes import KM_PER_DEGREE, Atlas, area_m2, as_shape, outline
+from .shapes import KM_PER_DEGREE, area_m2, as_shape, outline
 from .sources import TRAVEL_DATA
 from .tables import Row, items, measure, rows, whole
 
@@ -77,7 +77,6 @@ def add_states(world: World, packages: Packages, gazetteer: Gazetteer) -> None:
                     state.put("gs:stateCode", unit.record["iso_3166_2"], NATURAL_EARTH)
     _add_missing_codes(world, packages)
     _add_figures(world)
-    _add_neighbours(world)
 
 
 def state_codes(world: World) -> dict[str, Entity]:
@@ -191,19 +190,3 @@ def _add_figures(world: World) -> None:
         state.also_called(items(row["aliases"]), MODEL)
         state.put("dbo:areaTotal", measure(row["area_km2"], 1e6), MODEL)
         state.put("dbo:populationTotal", whole(row["population"]), MODEL)
-
-
-def _add_neighbours(world: World) -> None:
-    atlas = Atlas(world.states.values())
-    for state in world.states.values():
-        if state.geometry is None:
-            continue
-        for other in atlas.touching(state.geometry):
-            # A shared corner, as between Utah and New Mexico, is no border.
-            if (
-                other.key > state.key
-                and other.linked("dbo:country") == state.linked("dbo:country")
-                and shapely.intersection(state.geometry, other.geometry).length > 0.01
-            ):
-                state.extend("gs:borders", [other], NATURAL_EARTH)
-                other.extend("gs:borders", [state], NATURAL_EARTH)

@@ -1,29 +1,18 @@
 """Towns, the districts of cities, and capitals."""
 
-import math
 import re
 from collections import defaultdict
 from urllib.parse import unquote
 
-import numpy as np
-
 from .countries import time_zone
+from .districts import find_districts
 from .entities import GEONAMES, MODEL, Entity, World
-from .gazetteer import Gazetteer, Settlement
+from .gazetteer import GONE, SMALLEST_CITY, SMALLEST_TOWN, Gazetteer, Settlement
 from .names import fold, is_latin, plain
 from .packages import Packages, read_json
-from .shapes import KM_PER_DEGREE
 from .sources import TRAVEL_DATA
 from .states import state_codes
 from .tables import items, rows
-
-SMALLEST_TOWN = 15_000
-GONE = ("PPLH", "PPLQ", "PPLW")
-"""GeoNames' codes for historical, abandoned and destroyed places."""
-CORE_KM = 0.0045
-"""Times the root of a city's population, the radius that it surely fills: 4.5 km for a million people."""
-DISTRICT_RATIO = 6
-"""A city has at least this many times the people of anything taken for a district of it."""
 
 
 def town_of(world: World, settlement: Settlement) -> Entity:
@@ -31,13 +20,18 @@ def town_of(world: World, settlement: Settlement) -> Entity:
     key = f"town:{settlement.id}"
     if key in world.entities:
         return world.entities[key]
-    town = world.add(key, settlement.name, GEONAMES, "dbo:City")
+    town = _add_settlement(world, settlement, "dbo:City")
+    town.put("dbo:timeZone", time_zone(world, settlement.zone) if settlement.zone else None, GEONAMES)
+    return town
+
+
+def _add_settlement(world: World, settlement: Settlement, kind: str) -> Entity:
+    town = world.add(f"town:{settlement.id}", settlement.name, GEONAMES, kind)
     town.locate(settlement.point, GEONAMES)
     town.put("dbo:country", world.countries.get(settlement.country), GEONAMES)
     town.put("dbo:state", world.states.get(settlement.state), GEONAMES)
     town.put("dbo:populationTotal", settlement.population or None, GEONAMES)
     town.put("dbo:elevation", settlement.elevation_m, GEONAMES)
-    town.put("dbo:timeZone", time_zone(world, settlement.zone) if settlement.zone else None, GEONAMES)
     return town
 
 
@@ -46,63 +40,39 @@ def as_city(town: Entity) -> Entity:
     return next(iter(town.linked("dbo:city")), town) if town.is_a("gs:CityDistrict") else town
 
 
+def _listed(gazetteer: Gazetteer) -> list[Settlement]:
+    """Return the inhabited places of 1,000 people or more, each once, the largest first."""
+    twins = {(row["country"], row["name"]) for row in rows("towns") if row["fault"] == "twin"}
+    listed = [s for s in gazetteer.settlements if s.population >= SMALLEST_TOWN and s.kind not in GONE]
+    listed = [s for s in listed if s.population < SMALLEST_CITY or (s.country, s.name) not in twins]
+    return sorted(listed, key=lambda settlement: -settlement.population)
+
+
 def add_towns(world: World, packages: Packages, gazetteer: Gazetteer) -> None:
     """Add the towns of 15,000 people or more, and every capital."""
     _add_country_capitals(world, packages, gazetteer)
     _add_state_capitals(world, gazetteer)
     capitals = {town for country in world.countries.values() for town in country.linked("dbo:capital")}
     capitals |= {town for state in world.states.values() for town in state.linked("dbo:capital")}
-    listed = [s for s in gazetteer.settlements if s.population >= SMALLEST_TOWN and s.kind not in GONE]
-    twins = {(row["country"], row["name"]) for row in rows("towns") if row["fault"] == "twin"}
-    listed = [s for s in listed if (s.country, s.name) not in twins]
-    listed.sort(key=lambda settlement: -settlement.population)
-    cities = find_districts(listed)
+    listed = _listed(gazetteer)
+    world.cities = find_districts(listed)
     for settlement in listed:
-        town = town_of(world, settlement)
-        if settlement in cities and town not in capitals:
-            town.classes = {"gs:CityDistrict": GEONAMES}
-            town.put("dbo:city", as_city(town_of(world, cities[settlement])), GEONAMES)
+        if settlement.population >= SMALLEST_CITY:
+            town = town_of(world, settlement)
+            if settlement in world.cities and town not in capitals:
+                town.classes = {"gs:CityDistrict": GEONAMES}
+                town.put("dbo:city", as_city(town_of(world, world.cities[settlement])), GEONAMES)
     _add_state_zones(world, gazetteer)
 
 
-def find_districts(settlements: list[Settlement]) -> dict[Settlement, Settlement]:
-    """Return the city of each settlement that is only a part of one. The largest must come first."""
-    metropolises = {(row["country"], row["city"]): row for row in rows("metropolises")}
-    by_state: dict[str, list[Settlement]] = defaultdict(list)
-    for settlement in settlements:
-        whole_country = settlement.country in ("HK", "MO", "SG")
-        by_state[settlement.country if whole_country else settlement.state].append(settlement)
-    cities: dict[Settlement, Settlement] = {}
-    for group in by_state.values():
-        lats, lons = np.array([settlement.point for settlement in group]).T
-        cores = CORE_KM * np.sqrt([settlement.population for settlement in group])
-        for index, part in enumerate(group):
-            east = (lons[:index] - lons[index]) * math.cos(math.radians(lats[index]))
-            km = np.hypot(lats[:index] - lats[index], east) * KM_PER_DEGREE
-            radii = km / cores[:index]
-            for other in sorted(np.flatnonzero(radii < 5), key=lambda other: radii[other]):
-                city = group[other]
-                row = metropolises.get((city.country, city.name))
-                whole = row and km[other] <= float(row["radius_km"])
-                whole = whole and row and part.admin2 in (items(row["admin2"]) or [part.admin2])
-                if city not in cities and (whole or _is_district(part, city, radii[other])):
-                    cities[part] = city
-                    break
-    return cities
-
-
-def _is_district(part: Settlement, city: Settlement, radii: float) -> bool:
-    same_county = part.admin2 == city.admin2 or not part.admin2 or not city.admin2
-    if part.kind == "PPLX":
-        return radii < (5 if same_county else 2) and city.population >= 2 * part.population
-    if not same_county or city.population < DISTRICT_RATIO * part.population:
-        return False
-    if radii < 2.5 and fold(part.name).startswith(fold(city.name) + " ") and part.country != "US":
-        return True
-    if not part.kind:
-        return radii < 2  # Records too new to have a feature code are mostly neighbourhoods.
-    self_governing = part.admin2 != city.admin2 or part.admin3 != city.admin3 or part.country in ("PH", "US")
-    return radii < 1 and (part.country == "CN" or not self_governing)
+def add_small_towns(world: World, gazetteer: Gazetteer) -> None:
+    """Add the smaller towns and districts. They are many, so no later step should add to their few facts."""
+    for settlement in _listed(gazetteer):
+        if settlement.population < SMALLEST_CITY and f"town:{settlement.id}" not in world.entities:
+            city = world.entities.get(f"town:{world.cities[settlement].id}") if settlement in world.cities else None
+            town = _add_settlement(world, settlement, "gs:CityDistrict" if city else "gs:SmallTown")
+            town.put("dbo:city", city and as_city(city), GEONAMES)
+            town.is_small_town = True
 
 
 def name_towns(world: World, packages: Packages) -> None:
