@@ -133,7 +133,7 @@ def run(knowledge, operator, words, *others, excluded=frozenset(), at=HERE):
         ("florist", "the nearest florist on the map is Petals, 1.5 km north of you"),
         ("lidl", "the nearest Lidl on the map is Lidl Nord, 120 m north of you"),
         ("pizza", "the nearest pizza place on the map is Slice, 150 m north of you. Nearer ones"),
-        ("cafe with wifi", "the nearest café with wifi on the map is Online, 200 m north of you. A nearer one is not"),
+        ("cafe with wifi", "the nearest café with wifi on the map is Online, 200 m north of you. A nearer one may"),
         ("wheelchair toilet", "the nearest wheelchair-accessible public toilet on the map is Level Loo, 300 m"),
     ],
 )
@@ -158,12 +158,12 @@ def test_the_nearest_in_a_direction_and_the_third_nearest(town):
 
 
 def test_untagged_places_never_make_a_no(town):
-    with pytest.raises(DeadEndError, match="one is not tagged either way"):
+    with pytest.raises(DeadEndError, match="for one it does not say"):
         run(town, nearness.within, "cafe with wifi", Numbers((0.1,), "km"))
     assert not logic.exists(None, run(town, nearness.within, "cafe with wifi", Numbers((0.02,), "km"))).truth
     found = run(town, contents.all_in, "cafe with wifi")
     assert [thing.name for thing in found.members] == ["Online"]
-    assert "not tagged either way" in found.says
+    assert "the map does not say" in found.says
 
 
 def test_near_me_reaches_as_far_as_the_nearest(town):

@@ -4,14 +4,17 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, bearing, distance_km
 from geosdk.knowledge.spatial import Nearby
-from geosdk.reason.answer.wording import called, listed, rounded, sentence, statement
+from geosdk.knowledge.terms import expand
+from geosdk.reason.answer.wording import called, day_and_month, listed, rounded, sentence, statement
 from geosdk.reason.linking.units import asked_unit, convert
 from geosdk.reason.program.execute import Link
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Pair, Result, Things, Truth, Words
+from geosdk.reason.vocabulary.tag_rules import predicate_of
 from geosdk.results import Answer, Entity, Step, Value
 
 # Equation 10 takes embeddings before they are normalised: MiniLM's are about 6 long, in 384 dimensions.
@@ -58,7 +61,7 @@ def compose(question: str, links: Sequence[Link], confidence: float) -> Answer:
             text += " " + sentence(links[index].result.says)
     return Answer(
         status="answered",
-        text=f"{text} {_credit(links)}".strip(),
+        text=" ".join(filter(None, (text, _hours_date(links), _credit(links)))),
         values=values_of(result, question),
         unit=result.unit if isinstance(result, Numbers) else None,
         entities=_entities(result, links),
@@ -115,6 +118,19 @@ def _leading_to(links: Sequence[Link], index: int) -> list[Link]:
         if position in needed:
             needed |= {symbol.index or 0 for symbol in links[position].call.arguments if symbol.name == "#"}
     return [links[position] for position in sorted(needed)]
+
+
+def _hours_date(links: Sequence[Link]) -> str:
+    """Opening hours go out of date, so an answer that rests on them says how old its map is."""
+    known, hours = links[0].hop.knowledge.sources, expand(predicate_of("opening_hours"))
+    sources = {known[row.source] for link in links for row in link.hop.used if row.predicate == hours}
+    if not sources:
+        return ""
+    try:
+        day = date.fromisoformat(min(source.day for source in sources)[:10])
+    except ValueError:
+        return "The map has no date, and hours may have changed."
+    return f"The hours are from the map of {day_and_month(day)} {day.year}."
 
 
 def _credit(links: Sequence[Link]) -> str:

@@ -127,8 +127,11 @@ def require_tags(
 ) -> None:
     """Raise ``DeadEndError`` if the extracts at a position were imported without the tags that are needed."""
     needed = {condition.keys[0] for condition in conditions if condition.keys} - _FIRST_TAGS
-    if not needed and not lacks_class:
-        return
+    if needed or lacks_class:
+        require_keys(knowledge, position, needed)
+
+
+def require_keys(knowledge: KnowledgeBase, position: Position, needed: set[str]) -> None:
     stale = None
     for source in knowledge.sources.all():
         if source.iri.startswith(f"{SOURCE}osm:") and shapely.intersects_xy(source.area, position.lon, position.lat):

@@ -7,7 +7,7 @@ from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, names_of
-from geosdk.reason.operators import candidates, nearness
+from geosdk.reason.operators import candidates, nearness, routes
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, around, is_spot
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, one, some, sure_levels
@@ -98,7 +98,12 @@ def _feature_at(hop: Hop, kind: Kind, position: Position) -> Thing | None:
 
 
 def whereis(hop: Hop, place: Things) -> Things:
-    """The smallest named area that a place is in; the sentence gives the larger ones too."""
+    """The smallest named area that a place is in; the sentence gives the larger ones too.
+
+    A shop or a sight close to the user is placed by its distance and its street instead.
+    """
+    if close := routes.close_by(hop, place):
+        return close
     thing = one(place)
     if thing.iri == HERE:
         levels = sure_levels(hop)

@@ -96,6 +96,8 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
         other = "other " if skipped else f"{ordinal(rank)} " if found.members else ""
         where = f"{way} of" if way else f"within {amount(found.radius_km, 'km')} of"
         none = f"the map has no {other}{kind.label} {where} {origin_name(place)}{_untagged(found.unknown)}"
+        if found.unknown:
+            none += f". The nearest that may do is {_placed(found.unknown[0], place, kind)}"
         raise DeadEndError("not_covered", none if claim else _uncovered(kind, place))
     near = found.members[-1]
     measure(hop, [near.thing], origin, kind)
@@ -103,12 +105,13 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
     is_sure = claim is not None and claim.share_of(position, near.distance_km) == 1
     which = f"the {'next ' * bool(skipped)}{f'{ordinal(rank)} ' * (rank > 1)}nearest"
     note = _note(kind, claim) if claim and claim.describes(near.thing) else None
-    which = f"of the {note}, {which}" if note else f"{which} {kind.label}"
+    label, that, clause = kind.label.partition(" that ")
+    which = f"of the {note}, {which}" if note else f"{which} {label}"
     is_mapped = claim is not None and (not claim.source.area.covers(WHOLE_WORLD) or (kind.vague and not note))
     which += f" to the {way}" * bool(way) + (" on the map" * is_mapped if is_sure else " that I know of")
-    says = f"{which} is {_placed(near, place, kind)}"
+    says = f"{which}{that}{clause} is {_placed(near, place, kind)}{_details(hop, kind, near.thing)}"
     if found.unknown:
-        says += f". {'A nearer one is' if len(found.unknown) == 1 else 'Nearer ones are'} not tagged either way"
+        says += f". {'A nearer one' if len(found.unknown) == 1 else 'Nearer ones'} may do too, but the map does not say"
     trust = 1.0 if is_sure else UNCOVERED_TRUST
     name = called(near.thing) if near.thing.name else f"the {kind.label}"
     return Things((near.thing,), reached={near.thing.iri: near}, name=name, says=says, trust=trust)
@@ -205,7 +208,7 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin, kind)
     name = f"the {(main and _note(kind, claims[0])) or kind.plural} {where}"
     name += " as far as the map goes" if main and mapped < 1 else ""
-    name += " (leaving out those not tagged either way)" if searched.unknown else ""
+    name += " (leaving out those for which the map does not say)" if searched.unknown else ""
     each = listed(f"{_named(near.thing, kind) or 'one'} ({course(near)})" for near in found)
     return Things(
         tuple(near.thing for near in found),
@@ -276,16 +279,29 @@ def _named(thing: Thing, kind: Kind | None) -> str | None:
     return None if kind and thing.name == kind.label else called(thing)
 
 
-def _placed(near: Nearby, place: Things, kind: Kind | None = None) -> str:
+def whereabouts(near: Nearby, place: Things) -> str:
+    """As seen from a place: "63 m south-west of you"."""
+    is_here = some(place)[0].iri == HERE
     if near.distance_km >= RIGHT_THERE_KM:
-        where = f"{course(near)} of {origin_name(place)}"
-    else:
-        where = "right where you are" if one(place).iri == HERE else f"right at {place.name}"
+        return f"{course(near)} of {'you' if is_here else place.name}"
+    return "right where you are" if is_here else f"right at {place.name}"
+
+
+def _placed(near: Nearby, place: Things, kind: Kind | None = None) -> str:
+    where = whereabouts(near, place)
     return f"{name}, {where}" if (name := _named(near.thing, kind)) else where
 
 
+def _details(hop: Hop, kind: Kind, thing: Thing) -> str:
+    """What the kind's conditions add about one that meets them."""
+    if not (details := [condition.detail for condition in kind.conditions if condition.detail]):
+        return ""
+    tags = candidates.tags_of(hop.knowledge, [thing], candidates.keys_tested(kind))[thing.iri]
+    return "".join(f". {said}" for detail in details if (said := detail(thing, tags)))
+
+
 def _untagged(unknown: Sized) -> str:
-    return f", but {'one is' if len(unknown) == 1 else 'some are'} not tagged either way" if len(unknown) else ""
+    return f", but for {'one' if len(unknown) == 1 else 'some'} it does not say" if len(unknown) else ""
 
 
 def _uncovered(kind: Kind, place: Things) -> str:

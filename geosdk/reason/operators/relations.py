@@ -11,6 +11,7 @@ from geosdk.reason.answer.wording import amount, called, listed, names_of, plura
 from geosdk.reason.operators.elevation import nearest_height
 from geosdk.reason.operators.holders import holders
 from geosdk.reason.operators.public_holidays import LIBRARY, calendar_at, holidays_of
+from geosdk.reason.operators.venues import contact, has_contact
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, Row, some
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Result, Things, Truth, Words
@@ -29,6 +30,8 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
         return Numbers(
             (degrees,), "°", (first,), name=f"the {relation.label} here", says=f"the {relation.label} here is {{0}}"
         )
+    if has_contact(subjects, relation):
+        return contact(hop, subjects, relation)
     for group in _readings(subjects):
         if found := look_up(hop, group, relation):
             if relation.name == "holiday" and (calendar := _calendar(hop, group, found)):

@@ -122,11 +122,16 @@ class Numbers(Result):
 
 @dataclass(frozen=True)
 class Words(Result):
-    """Text values. ``months`` are those in which dates fall, for a question that asks for the month."""
+    """Text values. ``months`` are those in which dates fall, for a question that asks for the month.
+
+    ``subjects`` are the things that they are about, if the answer should hand those over.
+    """
 
     words: tuple[str, ...]
     months: tuple[str, ...] = ()
     synonyms: tuple[str, ...] = ()
+    subjects: tuple[Thing, ...] = ()
+    reached: Mapping[str, Nearby] = field(default_factory=dict)
 
     @property
     def keys(self) -> set[str]:
@@ -136,6 +141,8 @@ class Words(Result):
 @dataclass(frozen=True)
 class Truth(Result):
     truth: bool
+    subjects: tuple[Thing, ...] = ()
+    reached: Mapping[str, Nearby] = field(default_factory=dict)
 
     @property
     def keys(self) -> set[str]:
@@ -147,7 +154,7 @@ class Period(Result):
     """A time as a question gives it: months, a date, a weekday, a day counted from today, a clock time or a delay.
 
     Months are by number, as they fall north of the equator; a season falls six months later south of it. Monday is
-    weekday 0. A vague hour has no "am" or "pm".
+    weekday 0. A vague hour has no "am" or "pm". A part of a day, such as "tonight", ``lasts`` from its clock time.
     """
 
     months: tuple[int, ...]
@@ -160,6 +167,7 @@ class Period(Result):
     is_vague_hour: bool = False
     delay: timedelta | None = None
     is_now: bool = False
+    lasts: timedelta | None = None
 
     @property
     def has_clock(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
+from geosdk.knowledge.opening_hours import read_hours
 from geosdk.reason.vocabulary.tag_rules import Rule, Tags
 
 Test = Callable[[Thing, Tags], bool | None]
@@ -20,6 +21,7 @@ class Condition:
 
     ``narrows`` words a kind with it (``"{} with wifi"``); ``affirmed`` and ``denied`` follow a place's name.
     If ``is_open_ended``, a place that fails is passed over but never said not to have it: a menu is not a cuisine tag.
+    ``detail`` gives a further sentence on a place that passes, such as until when it is open.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Condition:
     denied: str
     is_open_ended: bool = False
     relation: str | None = None
+    detail: Callable[[Thing, Tags], str] | None = None
 
     def negated(self) -> "Condition":
         def test(thing: Thing, tags: Tags) -> bool | None:
@@ -77,6 +80,18 @@ def _by_rules(name: str, yes: Sequence[str], no: Sequence[str], *wording: str, *
     return Condition(name, keys, test, narrows, affirmed, denied, **others)
 
 
+def _is_always_open(thing: Thing, tags: Tags) -> bool | None:
+    schedule = read_hours(tags.get("opening_hours", ""))
+    return schedule.is_always_open() if schedule else None
+
+
+def _of_row(name: str, row: dict[str, Any]) -> Condition:
+    wording = row["narrows"], row["is"], row["is_not"]
+    if name == "all_hours":
+        return Condition(name, ("opening_hours",), _is_always_open, *wording)
+    return _by_rules(name, row["yes"], row["no"], *wording, relation=row.get("relation"))
+
+
 def _by_value(name: str, key: str, values: Sequence[str], label: str, affirmed: str) -> Condition:
     denied = "is not mapped as one that " + affirmed
     rules = [f"{key}={'|'.join(values)}"], [f"{key}=*"]
@@ -117,10 +132,9 @@ EMBASSIES = {
     for code, row in TABLE["embassies"].items()
     if (words := listed_words(row))
 }
-CONDITIONS = {
-    name: _by_rules(name, row["yes"], row["no"], row["narrows"], row["is"], row["is_not"], relation=row.get("relation"))
-    for name, row in TABLE["conditions"].items()
-} | {name: condition for name, (condition, _) in (DISHES | CUISINES | FAITHS | EMBASSIES).items()}
+CONDITIONS = {name: _of_row(name, row) for name, row in TABLE["conditions"].items()} | {
+    name: condition for name, (condition, _) in (DISHES | CUISINES | FAITHS | EMBASSIES).items()
+}
 
 
 def condition_named(name: str) -> Condition:
