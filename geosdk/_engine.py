@@ -10,7 +10,7 @@ from geosdk.knowledge.coordinates import to_position
 from geosdk.knowledge.geodesy import Position
 from geosdk.locate.effort import Stages
 from geosdk.locate.locator import Locator, read_views
-from geosdk.reason.context import Ablation, Context, check_question, to_moment
+from geosdk.reason.context import Ablation, Context, check_question, spoken_in, to_moment, units_for
 from geosdk.results import Answer, Location, VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
@@ -36,9 +36,9 @@ class Request:
 
 class Engine:
     def __init__(
-        self, bundle: OpenBundle, compute: Compute, effort: str | Stages, without: frozenset[Ablation]
+        self, bundle: OpenBundle, compute: Compute, effort: str | Stages, without: frozenset[Ablation], units: str
     ) -> None:
-        self.bundle, self.effort, self._without = bundle, effort, without
+        self.bundle, self.effort, self._without, self._units = bundle, effort, without, units
         self.knowledge = knowledge = Once(lambda: KnowledgeBase(bundle.part("knowledge")))
         self.locator = Once(lambda: Locator(bundle, knowledge(), compute))
         self.asker = Once(lambda: _load_asker(bundle, knowledge(), compute))
@@ -51,7 +51,8 @@ class Engine:
         location = self.where(request, cache)
         look = partial(self._subjects, request.photo, location, position, cache)
         context = Context(location, moment, look, self._without, request.allow_llm_answers is True)
-        return self.asker().ask(question, context)
+        with spoken_in(units_for(question, self._units)):
+            return self.asker().ask(question, context)
 
     def where(self, request: Request, cache: ResultCache) -> Location | None:
         """What "here" means: the position given, else the photo's."""

@@ -16,8 +16,8 @@ from geosdk.locate.area import to_area
 from geosdk.locate.effort import Stages
 from geosdk.locate.locator import check_effort, read_views
 from geosdk.photos.decode import Photo
-from geosdk.reason.context import check_question, to_ablations
-from geosdk.results import Answer, Failure, Location, Place
+from geosdk.reason.context import check_question, check_units, to_ablations
+from geosdk.results import Answer, Entity, Failure, Location, Place
 from geosdk.setup.bundle import Bundle
 from geosdk_runtime.cores import Cores
 from geosdk_runtime.onnx.session import Compute
@@ -37,6 +37,7 @@ class GeoReasoner:
         device: Where the models run: ``auto``, ``cpu``, ``cuda`` or ``tensorrt``. Each loads when first needed.
         threads: The most cores to use.
         effort: The default for ``locate``, and for a photo given to ``ask``.
+        units: ``metric`` or ``imperial``, for the sentences of answers. Their ``values`` do not change.
         without: Parts of ``ask`` to switch off, to measure them.
     """
 
@@ -47,10 +48,12 @@ class GeoReasoner:
         device: str = "auto",
         threads: int | None = None,
         effort: str = "auto",
+        units: str = "metric",
         without: Iterable[str] = (),
     ) -> None:
         compute, self._effort, ablations = Compute(device, threads), check_effort(effort), to_ablations(without)
-        self._open: Engine | None = Engine(Bundle(bundle).open(), compute, self._effort, ablations)
+        units = check_units(units)
+        self._open: Engine | None = Engine(Bundle(bundle).open(), compute, self._effort, ablations, units)
         self._cores = Cores(compute.most_threads)
 
     def locate(
@@ -129,6 +132,28 @@ class GeoReasoner:
     def score_many(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Answer | Location | Failure]:
         """As ``ask_many``, but a row with no question gives the ``Location`` of its ``at`` or its photo."""
         return self._many(rows, must_ask=False)
+
+    def nearby(
+        self,
+        what: str,
+        at: str | Sequence[float],
+        within_km: float | None = None,
+        limit: int = 10,
+        open_at: datetime | date | str | None = None,
+    ) -> list[Entity]:
+        """List the places of a kind, nearest first. Outside every extract it raises ``InputError``.
+
+        Args:
+            what: A kind, a brand or a need, with any conditions: "pharmacy", "Lidl", "vegan restaurant with wifi".
+            at: The position to search from.
+            within_km: How far to look. By default, to the edge of the extract.
+            limit: The most to give.
+            open_at: Keeps only those known to be open: ``"now"``, a moment, or a date for any time of that day.
+        """
+        from geosdk.reason.nearby import nearby
+
+        with self._turn(0) as engine:
+            return nearby(engine.knowledge(), what, to_position(at), within_km=within_km, limit=limit, open_at=open_at)
 
     def reverse(self, lat: float, lon: float) -> Place:
         """Name the place at a latitude and longitude, in WGS 84 degrees."""

@@ -108,7 +108,10 @@ class Location(Drawn):
 
 
 class Entity(_Result):
-    """A thing in an answer. Distance and bearing (degrees from north) are from the place asked about."""
+    """A thing in an answer. Distance and bearing (degrees from north) are from the place asked about.
+
+    ``opening_hours`` is the map's own text. ``is_open`` is ``None`` where the hours are not mapped or do not say.
+    """
 
     iri: str
     name: str | None = None
@@ -116,6 +119,12 @@ class Entity(_Result):
     lon: float | None = None
     distance_km: float | None = None
     bearing: float | None = None
+    kind: str | None = None
+    address: str | None = None
+    phone: str | None = None
+    website: str | None = None
+    opening_hours: str | None = None
+    is_open: bool | None = None
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

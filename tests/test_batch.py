@@ -245,6 +245,12 @@ def test_run_is_not_resumed_with_another_trust_in_the_language_model():
         run_batch("in.csv", "out.csv")
 
 
+def test_run_is_not_resumed_in_other_units():
+    interrupt("out.jsonl", units="imperial")
+    with pytest.raises(InputError, match="begun with --units imperial"):
+        run_batch("in.csv", "out.jsonl")
+
+
 def test_memory_is_flat_at_ten_times_the_rows():
     def peak_bytes(count):
         Path("in.csv").write_text("photo\n" + "".join(f"absent-{number}.jpg\n" for number in range(count)))

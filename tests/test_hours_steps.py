@@ -1,12 +1,15 @@
-"""The steps about a shop or a sight: its hours on its own clock, its address, and the way to it."""
+"""A shop or a sight: its hours on its own clock, its address, the way to it, and lists of such places."""
 
-from datetime import UTC, datetime, time, timedelta
+import json
+from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 import shapely
 from kb_samples import Map, small_world
+from typer.testing import CliRunner
 
-from geosdk import GeoReasoner
+from geosdk import GeoReasoner, InputError
+from geosdk.cli import app
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.names import name_key
 from geosdk.reason.answer.compose import compose
@@ -35,6 +38,7 @@ PLACES = (
     (400, {"amenity": "pharmacy", "name": "Owl", "opening_hours": "Mo-Su 00:00-24:00"}),
     (120, {"amenity": "bar", "name": "Cellar", "opening_hours": "Th 22:00-01:00; Fr 18:00-02:00; Sa 18:00-03:00"}),
     (130, {"amenity": "bar", "name": "Whenever", "opening_hours": "10:00+"}),
+    (135, {"amenity": "cafe;bar", "name": "Both", "diet:vegan": "yes", "website": "https://both.example"}),
     (140, {"leisure": "park", "name": "Green", "opening_hours": "Apr-Oct 08:00-sunset"}),
     (150, {"amenity": "bank", "name": "Vault", "atm": "yes", "opening_hours": "Mo-Fr 09:00-17:00"}),
     (900, {"shop": "bakery", "name": "Crumb", "opening_hours": "Mo-Sa 06:00-13:00"}),
@@ -228,3 +232,68 @@ def test_coordinates_have_no_more_digits_than_the_thing_deserves(geo):
     hop = hop_at(geo, at=Position(-33.8567844, 151.2152967))
     assert routes.coordinates(hop, hop.setting.here).words == ("-33.85678, 151.2153",)
     assert run(geo, routes.coordinates, "France").says.startswith("the middle of France is at about 47, 2 ")
+
+
+def names(entities):
+    return [entity.name for entity in entities]
+
+
+@pytest.mark.parametrize(
+    ("what", "options", "expected"),
+    [
+        ("pharmacy", {}, ["Blank", "Noon", "Garbled", "Owl"]),
+        (" Pharmacies ", {"limit": 2}, ["Blank", "Noon"]),
+        ("pharmacy", {"within_km": 0.07}, ["Blank", "Noon"]),
+        ("pharmacy", {"within_km": 0.01}, []),
+        ("24 hour pharmacy", {}, ["Owl"]),
+        ("vegan cafe", {}, ["Both"]),
+        ("cash", {}, ["Vault"]),
+        ("shop/florist", {}, []),
+        ("pharmacy", {"open_at": THURSDAY}, ["Noon", "Owl"]),
+        ("pharmacy", {"open_at": "2027-07-08T12:30"}, ["Owl"]),
+        ("pharmacy", {"open_at": "2027-07-08T12:30Z"}, ["Noon", "Owl"]),
+        ("pharmacy", {"open_at": "2027-07-08"}, ["Noon", "Owl"]),
+        ("pharmacy", {"open_at": date(2027, 7, 14)}, ["Owl"]),
+    ],
+)
+def test_nearby_lists_the_nearest_first_with_no_model(geo, what, options, expected):
+    assert names(geo.nearby(what, HERE, **options)) == expected
+
+
+def test_an_entity_has_what_an_app_shows(geo):
+    (museum,) = geo.nearby("museum", HERE)
+    assert (museum.kind, museum.address, museum.distance_km, museum.bearing) == ("museum", "4 Rue Haute, Vy", 0.5, 0)
+    assert (museum.opening_hours, museum.is_open, museum.phone) == (None, None, None)
+    bakery = geo.nearby("bakery", HERE, open_at=THURSDAY)[0]
+    assert (bakery.phone, bakery.opening_hours, bakery.is_open) == ("+33 1 11", "Tu-Su 07:00-19:00", True)
+    assert [entity.is_open for entity in geo.nearby("pharmacy", HERE)][::2] == [None, None]
+    assert {(entity.kind, entity.website) for entity in geo.nearby("bar", HERE)} == {
+        ("bar", None),
+        ("bar", "https://both.example"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("what", "options", "message"),
+    [
+        ("farmacy", {}, "the closest are 'pharmacy'"),
+        ("pharmacy with a sea view", {}, "no kind of place"),
+        ("open pharmacy", {}, "pass open_at"),
+        ("", {}, "a few words"),
+        (None, {}, "a few words"),
+        ("pharmacy", {"at": (45.0, 3.0)}, "outside every OpenStreetMap extract"),
+        *(("pharmacy", {"limit": limit}, "limit=") for limit in (0, -1, 2.5, "3", True, None)),
+        *(("pharmacy", {"within_km": km}, "within_km=") for km in (0, -1, float("nan"), "far")),
+        *(("pharmacy", {"open_at": when}, "open_at=") for when in ("soon", 9)),
+    ],
+)
+def test_nearby_refuses_bad_input_by_name(geo, what, options, message):
+    with pytest.raises(InputError, match=message):
+        geo.nearby(what, **{"at": HERE, **options})
+
+
+def test_the_nearby_command_prints_a_table_or_json(geo):
+    words = ["nearby", "24", "hour", "pharmacy", "--at", "47,2", "--bundle", str(geo._engine.bundle.root)]
+    table = CliRunner().invoke(app, [*words, "--open-at", "now", "--units", "imperial"]).stdout
+    assert table.splitlines()[1].split() == ["0.2", "miles", "north", "Owl", "pharmacy", "open"]
+    assert json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)["distance_km"] == 0.4

@@ -37,6 +37,7 @@ class RunSettings(BaseModel):
     now: str
     allow_llm_answers: bool = False
     folder: str | None = None
+    units: str = "metric"
 
 
 class Output:
@@ -115,7 +116,7 @@ def _earlier_plan(path: Path, marker: Path, plan: RunSettings) -> RunSettings:
             f"{path} is unfinished, and was begun from other rows, or by a release that read their dates or positions "
             f"otherwise; restore the input, or {_AFRESH}."
         )
-    for option in ("effort", "when", "allow_llm_answers"):
+    for option in ("effort", "when", "allow_llm_answers", "units"):
         if (was := getattr(earlier, option)) != getattr(plan, option):
             flag = f"--{option.replace('_', '-')}"
             how = f"with {flag}" if was is True else f"with {flag} {was}" if was else f"without {flag}"

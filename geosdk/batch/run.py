@@ -22,7 +22,7 @@ from geosdk.batch.sources import JobSource
 from geosdk.errors import InputError
 from geosdk.locate.locator import check_effort
 from geosdk.photos.sources import printable
-from geosdk.reason.context import check_question, to_moment
+from geosdk.reason.context import check_question, check_units, to_moment
 from geosdk.reasoner import GeoReasoner
 from geosdk.report import check_report_path
 
@@ -67,6 +67,7 @@ def run_batch(
     device: str = "auto",
     threads: int | None = None,
     effort: str = "auto",
+    units: str = "metric",
     allow_llm_answers: bool = False,
     report: str | os.PathLike[str] | None = None,
 ) -> Summary:
@@ -84,12 +85,13 @@ def run_batch(
     plan = RunSettings(
         jobs=digest,
         effort=check_effort(effort),
+        units=check_units(units),
         when=when,
         now=to_moment(when).isoformat(),
         allow_llm_answers=allow_llm_answers,
         folder=_folder_digest(jobs),
     )
-    options = {"bundle": bundle, "device": device, "threads": threads, "effort": effort}
+    options = {"bundle": bundle, "device": device, "threads": threads, "effort": effort, "units": units}
     with _scorer(ray, options) as scorer, open_output(out, plan, overwrite=overwrite) as output:
         resumed = output.statuses.total()
         if jobs.is_folder:

@@ -10,7 +10,22 @@ import sys
 import typer
 
 from geosdk._display import harmless
-from geosdk.cli import ask, batch, doctor, eval, export, generate, index, kb, locate, reverse, setup, sparql, train
+from geosdk.cli import (
+    ask,
+    batch,
+    doctor,
+    eval,
+    export,
+    generate,
+    index,
+    kb,
+    locate,
+    nearby,
+    reverse,
+    setup,
+    sparql,
+    train,
+)
 from geosdk.errors import GeoSDKError
 
 app = typer.Typer(
@@ -21,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask, locate, reverse, batch, sparql, setup, doctor, generate):
+for command in (ask, locate, nearby, reverse, batch, sparql, setup, doctor, generate):
     app.add_typer(command.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(index.app, name="index")

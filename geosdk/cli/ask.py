@@ -14,6 +14,7 @@ from geosdk.cli.options import (
     LlmAnswersOption,
     ReportOption,
     ThreadsOption,
+    UnitsOption,
     WhenOption,
     checked_report_path,
     note_missing_lm,
@@ -32,6 +33,7 @@ def ask(
     ] = None,
     at: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Where you are; it overrules the photo.")] = None,
     when: WhenOption = None,
+    units: UnitsOption = "metric",
     sparql: Annotated[bool, typer.Option("--sparql", help="Show the queries, all facts and other branches.")] = False,
     report: ReportOption = None,
     allow_llm_answers: LlmAnswersOption = False,
@@ -48,7 +50,7 @@ def ask(
         )
     note_missing_lm(allow_llm_answers, bundle)
     page, views = checked_report_path(report), open_photos(photo or ()) or None
-    with geosdk.GeoReasoner(bundle, device=device, threads=threads, effort=effort) as geo:
+    with geosdk.GeoReasoner(bundle, device=device, threads=threads, effort=effort, units=units) as geo:
         answer = geo.ask(question, views, at=at, when=when, allow_llm_answers=allow_llm_answers)
         print(text.json_line(answer) if as_json else text.answer(answer, text.stdout_pen(), in_full=sparql), flush=True)
         if page:

@@ -17,6 +17,7 @@ from geosdk.cli.options import (
     LlmAnswersOption,
     ReportOption,
     ThreadsOption,
+    UnitsOption,
     WhenOption,
     note_missing_lm,
 )
@@ -42,6 +43,7 @@ def batch(
     ] = None,
     positions: Annotated[bool, typer.Option(help="Use the manifest's positions, which overrule its photos.")] = True,
     when: WhenOption = None,
+    units: UnitsOption = "metric",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="[ADDRESS]", help="Run on a Ray cluster; with no address, on a local one.")
@@ -61,7 +63,7 @@ def batch(
     try:
         summary = run_batch(
             source, out, questions=question or (), positions=positions, when=when, overwrite=overwrite, ray=ray,
-            bundle=bundle, device=device, threads=threads, effort=effort,
+            bundle=bundle, device=device, threads=threads, effort=effort, units=units,
             allow_llm_answers=allow_llm_answers, report=report,
         )  # fmt: skip
     except KeyboardInterrupt:

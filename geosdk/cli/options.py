@@ -23,6 +23,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, one object
 DeviceOption = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or tensorrt.")]
 ThreadsOption = Annotated[int | None, typer.Option(metavar="N", help="Threads for the models; all cores by default.")]
 EffortOption = Annotated[str, typer.Option(metavar="E", help="fast, auto or thorough.")]
+UnitsOption = Annotated[
+    str, typer.Option(metavar="SYSTEM", help="metric or imperial, for sentences; JSON's numbers stay.")
+]
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write an .html page with the photo, a map and the reasoning.")
 ]

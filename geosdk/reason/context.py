@@ -1,8 +1,11 @@
 """What a question is asked in: a place, a moment and perhaps a photo."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 from typing import Literal, cast, get_args
 
 from geosdk.errors import InputError
@@ -12,6 +15,11 @@ from geosdk.results import Location, VisualClue
 Ablation = Literal["pruning", "correctness", "tree", "iteration", "model-written", "splitting", "passages", "wording"]
 # Ten times the length of a chatty question.
 LONGEST_QUESTION = 2000
+UNIT_SYSTEMS = ("metric", "imperial")
+SPOKEN_UNITS = ContextVar("units", default="metric")
+_METRIC_UNIT = re.compile(
+    r"(?<![a-z])(?:(?:kilo|milli)?met(?:er|re)s?|kms?|mm|metric|celsius|centigrade)\b|(?:\d ?|° ?|\bin )[mc]\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,27 @@ def check_question(question: str) -> str:
     return " ".join(question.encode(errors="replace").decode().split())
 
 
+def check_units(units: object) -> str:
+    if not isinstance(units, str) or units not in UNIT_SYSTEMS:
+        raise InputError(f"units={units!r} is not known; give {' or '.join(map(repr, UNIT_SYSTEMS))}.")
+    return units
+
+
+@contextmanager
+def spoken_in(units: str) -> Iterator[None]:
+    """Word every amount in "metric" or "imperial" units, in this thread."""
+    token = SPOKEN_UNITS.set(units)
+    try:
+        yield
+    finally:
+        SPOKEN_UNITS.reset(token)
+
+
+def units_for(question: str, units: str) -> str:
+    """A question that names a metric unit is answered in it."""
+    return "metric" if _METRIC_UNIT.search(question) else units
+
+
 def to_ablations(names: Iterable[str]) -> frozenset[Ablation]:
     wanted = frozenset(names)
     if unknown := wanted - set(get_args(Ablation)):
@@ -40,8 +69,16 @@ def to_ablations(names: Iterable[str]) -> frozenset[Ablation]:
     return cast(frozenset[Ablation], wanted)
 
 
-def to_moment(when: datetime | date | str | None) -> datetime:
-    """A moment with a zone. One without is taken as UTC, and a bare date as its noon."""
+def to_moment(when: datetime | date | str | None, zone: tzinfo | None = None) -> datetime:
+    """The moment on the clocks of ``zone``, which is that of the position. With none, a time with no zone is UTC."""
+    moment = check_when(when)
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=zone or UTC)
+    return moment.astimezone(zone) if zone else moment
+
+
+def check_when(when: datetime | date | str | None) -> datetime:
+    """A bare date is its noon. Like a time with no zone, it is local to a position that is not known yet."""
     if when is None:
         return datetime.now(UTC)
     if isinstance(when, str):
@@ -52,7 +89,7 @@ def to_moment(when: datetime | date | str | None) -> datetime:
     if isinstance(when, date) and not MINYEAR < when.year < MAXYEAR - 1:  # "next July" must still be a date
         raise InputError(f"when={when} is too far from now; give a year from {MINYEAR + 1} to {MAXYEAR - 2}.")
     if isinstance(when, datetime):
-        return when if when.tzinfo else when.replace(tzinfo=UTC)
+        return when
     if isinstance(when, date):
-        return datetime.combine(when, time(12), UTC)
+        return datetime.combine(when, time(12))
     raise InputError(f"when={when!r} is not a date; give a date, a datetime or ISO 8601 text.")

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from geosdk.knowledge.terms import expand
-from geosdk.reason.answer.wording import amount, called
+from geosdk.reason.answer.wording import called, exact_amount
 from geosdk.reason.linking.mentions import MARK
 from geosdk.reason.program.execute import Link
 from geosdk.reason.program.queries import DISTANCE
@@ -145,7 +145,7 @@ def worded(hop: Hop, row: Row) -> str:
     kind = next((kind.label for kind in KINDS.values() if kind.holds(subject)), "place")
     if row.predicate == expand(DISTANCE):
         gap_km = float(row.object) / 1000
-        where = f"is {amount(gap_km, 'km')} from" if gap_km else "contains or touches"
+        where = f"is {exact_amount(gap_km, 'km')} from" if gap_km else "contains or touches"
         return f"{called(subject)} ({kind}) {where} {hop.origin}"
     if row.predicate == expand("rdf:type"):
         return f"{called(subject)} is a {_CLASSES.get(row.object, kind)}"
@@ -153,5 +153,5 @@ def worded(hop: Hop, row: Row) -> str:
     local_name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[/#:]", row.predicate)[-1]).lower()
     shown = called(value) if value.name else row.object[:LONGEST_LITERAL]
     if relation and relation.range == "number":
-        shown = amount(float(row.object) / relation.scale, relation.unit)
+        shown = exact_amount(float(row.object) / relation.scale, relation.unit)
     return f"{called(subject)}, {relation.label if relation else local_name}: {shown}"

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from geosdk.knowledge.gazetteer import Thing
-from geosdk.knowledge.geodesy import Position, bearing, distance_km
-from geosdk.knowledge.spatial import Nearby
 from geosdk.knowledge.terms import expand
+from geosdk.reason.answer.entities import entities_of
 from geosdk.reason.answer.wording import called, day_and_month, listed, rounded, sentence, statement
 from geosdk.reason.linking.units import asked_unit, convert
 from geosdk.reason.program.execute import Link
@@ -146,19 +144,6 @@ def _entities(result: Result, links: Sequence[Link]) -> list[Entity]:
     for candidate in (result, *(link.result for link in reversed(links))):
         things = candidate.meant if isinstance(candidate, Things) else getattr(candidate, "subjects", ())
         if things or isinstance(candidate, Things):
-            reached = getattr(candidate, "reached", {})
-            here = links[0].hop.setting.position
-            return [_entity(thing, reached.get(thing.iri), here) for thing in things if thing.iri != HERE]
+            others = [thing for thing in things if thing.iri != HERE]
+            return entities_of(links[0].hop.setting, others, getattr(candidate, "reached", None))
     return []
-
-
-def _entity(thing: Thing, near: Nearby | None, here: Position | None) -> Entity:
-    """A thing that was measured to is placed at its nearest point, as seen from where it was measured."""
-    origin, point = (near.origin, near.point) if near else (here, thing.position)
-    if point is None:
-        return Entity(iri=thing.iri, name=thing.name)
-    entity = Entity(iri=thing.iri, name=thing.name, lat=round(point.lat, 6), lon=round(point.lon, 6))
-    if origin is None or (thing.has_shape and near is None):
-        return entity
-    course = {"distance_km": round(distance_km(origin, point), 3), "bearing": round(bearing(origin, point), 1)}
-    return entity.model_copy(update=course)

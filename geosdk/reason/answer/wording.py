@@ -6,11 +6,17 @@ from datetime import date
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import shorten
+from geosdk.reason.context import SPOKEN_UNITS
+from geosdk.reason.linking.units import convert
 from geosdk.reason.program.values import MONTHS, Numbers, Result
 from geosdk.reason.vocabulary import KINDS
 from geosdk.reason.vocabulary.catalogue import kind_of
 
 LONGEST_LIST = 20
+# Each metric unit's imperial one, and the decimals that it is given to.
+_IMPERIAL = {"km": ("miles", 1), "m": ("ft", 0), "mm": ("inches", 1), "km²": ("sq mi", 2), "°C": ("°F", 0)}
+# A distance is given in feet up to 1,000 of them.
+LONGEST_IN_FEET_KM = 0.3048
 _WITH_ARTICLE = ("dbo:River", "dbo:Sea", "dbo:MountainRange", "dbo:Desert", "dbo:Currency")
 _PLURAL_OR_COMMON = re.compile(r"^United |Republic|Islands$|^(Netherlands|Philippines|Bahamas|Gambia|Maldives)$")
 _REGION_WITH_ARTICLE = re.compile(
@@ -64,7 +70,18 @@ def rounded(number: float) -> float:
     return int(number) if number == int(number) else number
 
 
-def amount(number: float, unit: str | None) -> str:
+def amount(number: float, unit: str | None, *, is_difference: bool = False) -> str:
+    """A number with its unit, in the system that is spoken."""
+    if SPOKEN_UNITS.get() == "imperial" and unit == "per km²":
+        return exact_amount(convert(number, "sq mi", "km²"), "per sq mi")
+    if SPOKEN_UNITS.get() != "imperial" or unit not in _IMPERIAL:
+        return exact_amount(number, unit)
+    other, decimals = _IMPERIAL["m" if unit == "km" and 0 < number < LONGEST_IN_FEET_KM else unit]
+    return exact_amount(round(convert(number, unit, other, difference=is_difference), decimals), other)
+
+
+def exact_amount(number: float, unit: str | None) -> str:
+    """In the unit given, whatever system is spoken."""
     if unit == "year":
         return f"{-number:.0f} BC" if number < 0 else f"{number:.0f}"
     if unit == "km" and 0 < number < 1:
@@ -79,7 +96,8 @@ def statement(result: Result) -> str:
     """What a result says, with its numbers filled in."""
     if not isinstance(result, Numbers):
         return result.says
-    return re.sub(r"\{(\d+)\}", lambda slot: amount(result.numbers[int(slot[1])], result.unit), result.says)
+    amounts = [amount(number, result.unit, is_difference=result.is_difference) for number in result.numbers]
+    return re.sub(r"\{(\d+)\}", lambda slot: amounts[int(slot[1])], result.says)
 
 
 def sentence(text: str) -> str:
