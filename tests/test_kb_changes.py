@@ -78,7 +78,7 @@ def test_same_file_twice_changes_nothing_and_a_newer_one_replaces_it(world, tmp_
 
 def test_setup_keeps_what_was_added_and_what_was_removed(world, tmp_path):
     with change(world.path) as pending:
-        pending.manifest.declined.clear()
+        pending.manifest.declined.remove("helsinki")
     world.setup().add_rdf(turtle(tmp_path / "mine.ttl", "dbr:Paris dbo:populationTotal 7 ."))
     with GeoReasoner(world) as geo:
         assert geo.reverse(60.17035, 24.9412).street == "Kaivokatu"

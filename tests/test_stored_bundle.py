@@ -14,6 +14,7 @@ from geosdk import Bundle, BundleError, GeoReasoner
 from geosdk.locate.scene.photo_index import References
 
 SNAPSHOTS = [("world", "world"), ("lyon", "osm"), ("mine", "rdf")]
+AFTER_SET_UP = [("world", "world"), ("guidebook", "world"), ("lyon", "osm"), ("mine", "rdf")]
 PEOPLE_OF_PARIS = "SELECT ?people WHERE { dbr:Paris dbo:populationTotal ?people }"
 
 
@@ -53,7 +54,7 @@ def test_format_1_can_be_added_to_and_compiled_again(tmp_path):
 def test_set_up_keeps_the_extract_the_own_facts_and_the_index_of_format_1(tmp_path, monkeypatch):
     small_world(tmp_path, monkeypatch)
     bundle = stored_copy(tmp_path / "stored").setup()
-    assert (bundle.faults(), [(kb.name, kb.kind) for kb in bundle.snapshots()]) == ([], SNAPSHOTS)
+    assert (bundle.faults(), [(kb.name, kb.kind) for kb in bundle.snapshots()]) == ([], AFTER_SET_UP)
     assert rows(bundle, PEOPLE_OF_PARIS) == ["2000001"]
     pharmacy = "SELECT ?name ?hours { ?s a gs:Pharmacy ; rdfs:label ?name ; gs:openingHours ?hours }"
     assert rows(bundle, pharmacy) == [("Pharmacie du Pont", "Mo-Sa 09:00-19:00")]

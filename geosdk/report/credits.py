@@ -45,7 +45,7 @@ class Credits:
         if self.knowledge and (known := self.knowledge.sources[iri]).label != iri:
             return known
         name = "OpenStreetMap" if iri.startswith(OSM_SOURCE) else iri.removeprefix(SOURCE)
-        return Source(iri, name, model_written=name == "model-written")
+        return Source(iri, name, model_written=name in ("model-written", "guidebook"))
 
     def sources(self) -> list[Source]:
         others = (self.source(iri) for iri in self.iris if iri != LANGUAGE_MODEL and not iri.startswith(OSM_SOURCE))

@@ -20,6 +20,7 @@ from geosdk.setup.editions import is_edition
 from geosdk.setup.recipe import OWN, Recipe, fingerprint
 from geosdk.storage.change import Change
 from geosdk.storage.manifest import MANIFEST, Manifest, PartRecord, faults_in
+from geosdk_snapshots.guidebook import tables as guidebook
 from geosdk_snapshots.statements import (
     TYPE,
     SnapshotWriter,
@@ -37,6 +38,7 @@ KNOWLEDGE = "knowledge"
 KINDS = ("world", "osm", "dbpedia", "rdf")
 SHIPPED = {
     "world": ("world", "geosdk world snapshot", "ODbL-1.0; see NOTICE.md"),
+    "guidebook": ("world", "geosdk guidebook, model-written", guidebook.LICENCE),
     "helsinki": ("osm", "OpenStreetMap, central Helsinki", "ODbL 1.0, © OpenStreetMap contributors"),
 }
 # Raise this when the importers change, so that importing a file again replaces its snapshot.
@@ -115,8 +117,8 @@ def remove(change: Change, name: str) -> Snapshot:
         raise InputError(f"The bundle {change.root} has no snapshot {name!r}; {hint}`geosdk kb list` shows them.")
     if name == "world":
         raise InputError("The world snapshot cannot be removed: photos are located by it. Name another.")
-    del change.manifest.parts[PREFIX + name]
-    if name in SHIPPED and name not in change.manifest.declined:
+    is_own_guidebook = change.manifest.parts.pop(PREFIX + name).recipe.startswith(OWN) and name == "guidebook"
+    if name in SHIPPED and not is_own_guidebook and name not in change.manifest.declined:
         change.manifest.declined.append(name)
     compile_all(change)
     return held[name].model_copy(update={"status": "removed"})
@@ -151,19 +153,33 @@ def _layer(change: Change, snapshot: Snapshot, record: PartRecord) -> Layer:
 
 
 def _ship(change: Change, name: str, kind: str, source: str, licence: str) -> None:
-    paths = [*sorted(BUILT.glob(f"{name}-*.nq.xz")), BUILT / f"{name}.nq.xz"]
-    recipe = Recipe(PREFIX + name, source, licence, paths, lambda to: [shutil.copyfile(p, to / p.name) for p in paths])
+    recipe = _recipe(name, source, licence)
     recipe.make(change)
     record = change.manifest.parts[recipe.name]
+    if record.recipe.startswith(OWN) and name == "guidebook":
+        print(
+            "Your own snapshot is named guidebook, so geosdk's is left out. To have both, import yours under another "
+            "--name, run `geosdk kb remove guidebook`, and then `geosdk setup`.",
+            file=sys.stderr,
+        )
     if not record.about:
         quads, typed, source_class = 0, set(), term("gs:Source")
-        for path in paths:
-            with open_snapshot(path) as lines:
+        for file in record.files:
+            with open_snapshot(change.root / record.folder / file) as lines:
                 for line in lines:
                     quads += 1
                     if TYPE in line and source_class not in line:
                         typed.add(line.partition(" ")[0])
         record.about = {"kind": kind, "entities": len(typed), "quads": quads}
+
+
+def _recipe(name: str, source: str, licence: str) -> Recipe:
+    """The guidebook is written from its tables, and the others are copied as they were built."""
+    if name == "guidebook":
+        inputs: list[Path | int] = [guidebook.VERSION, *guidebook.tables()]
+        return Recipe(PREFIX + name, source, licence, inputs, lambda to: guidebook.write(to / f"{name}.nq.gz"))
+    paths = [*sorted(BUILT.glob(f"{name}-*.nq.xz")), BUILT / f"{name}.nq.xz"]
+    return Recipe(PREFIX + name, source, licence, paths, lambda to: [shutil.copyfile(p, to / p.name) for p in paths])
 
 
 def _import(change: Change, wanted: Import, draft: Path) -> SnapshotWriter:

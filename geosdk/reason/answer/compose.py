@@ -8,7 +8,7 @@ from datetime import date
 
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.entities import entities_of
-from geosdk.reason.answer.wording import called, day_and_month, listed, rounded, sentence, statement
+from geosdk.reason.answer.wording import amount, called, day_and_month, listed, rounded, sentence, statement
 from geosdk.reason.linking.units import asked_unit, convert
 from geosdk.reason.program.execute import Link
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Pair, Result, Things, Truth, Words
@@ -32,7 +32,7 @@ def values_of(result: Result, question: str) -> list[Value]:
         case Things() if result.members:
             return [thing.name or called(thing) for thing in result.meant]
         case Numbers():
-            return [rounded(number) for number in result.numbers]
+            return [amount(number, None) if math.isinf(number) else rounded(number) for number in result.numbers]
         case Words() if result.words:
             return list(result.months if result.months and re.search(r"\bmonths?\b", question, re.I) else result.words)
         case Truth():
@@ -46,7 +46,12 @@ def compose(question: str, links: Sequence[Link], confidence: float) -> Answer:
     last = links[-1]
     if isinstance(last.result, Pair):
         parts = [compose(question, _leading_to(links, symbol.index or 0), confidence) for symbol in last.call.arguments]
-        text = " ".join(part.text for part in parts)
+        first, second = (
+            part.text.removesuffix(_credit(_leading_to(links, symbol.index or 0))).strip()
+            for part, symbol in zip(parts, last.call.arguments, strict=True)
+        )
+        # A description may have named the architect already.
+        text = " ".join(filter(None, [first, "" if second in first else second, _credit(links)]))
         return parts[-1].model_copy(update={"text": text, "steps": steps_of(links), "parts": parts})
     result = _as_asked(last.result, question)
     text = sentence(statement(result))

@@ -1,5 +1,6 @@
 """Names, lists and numbers as they stand in a sentence."""
 
+import math
 import re
 from collections.abc import Iterable
 from datetime import date
@@ -82,6 +83,8 @@ def amount(number: float, unit: str | None, *, is_difference: bool = False) -> s
 
 def exact_amount(number: float, unit: str | None) -> str:
     """In the unit given, whatever system is spoken."""
+    if math.isinf(number):
+        return "no general limit"
     if unit == "year":
         return f"{-number:.0f} BC" if number < 0 else f"{number:.0f}"
     if unit == "km" and 0 < number < 1:
@@ -101,4 +104,4 @@ def statement(result: Result) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", '."')) else ".") if text else ""
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", '."', '?"', '!"')) else ".") if text else ""

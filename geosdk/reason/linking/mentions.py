@@ -11,7 +11,7 @@ from geosdk.reason.program.values import MONTHS, SEASONS, Numbers, Period, Sort
 
 # The policy finds each mention by this mark, so the question's own are removed.
 MARK = "@"
-_UNIT_MASKS = {"km": "distance", "miles": "distance", "hours": "hours"}
+_UNIT_MASKS = {"km": "distance", "miles": "distance", "hours": "hours", "km/h": "number", "mph": "number"}
 _MONTH_NAMES = {name.lower(): name for name in MONTHS} | {name[:3].lower(): name for name in MONTHS}
 _PERIOD = re.compile(rf"\b({'|'.join([*_MONTH_NAMES, 'sept', *SEASONS, 'fall'])})(?:time)?\b", re.I)
 _DAY = r"\b([12]\d|[1-9]|3[01])(?:st|nd|rd|th)?\b"

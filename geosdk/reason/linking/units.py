@@ -21,6 +21,8 @@ UNITS = {
     "sq mi": Unit("area", rf"{_SQUARE}(?:miles?|mi)|mi ?[²2]", 2.589988),
     "ha": Unit("area", r"hectares?", 0.01),
     "acres": Unit("area", r"acres?", 0.00404686),
+    "km/h": Unit("speed", r"km ?/ ?hr?|kmh|kph|kilomet(?:er|re)s? (?:per|an) hour"),
+    "mph": Unit("speed", r"mph|miles? (?:per|an) hour", 1.609344),
     "nmi": Unit("length", r"nautical miles?", 1.852),
     "km": Unit("length", _KM),
     "miles": Unit("length", r"miles?|mi", 1.609344),

@@ -1,5 +1,6 @@
 """Steps that fetch nothing: sets, counts, comparisons and yes or no."""
 
+import math
 from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import Thing
@@ -110,6 +111,8 @@ def compare(hop: Hop, first: Numbers, comparison: str, second: Numbers) -> Truth
 
 def difference(hop: Hop, first: Numbers, second: Numbers) -> Numbers:
     a, b = _pair(first, second)
+    if math.isinf(a) or math.isinf(b):
+        raise DeadEndError("unsure", f"{_together(first, second)}, so there is no figure for the difference")
     unit = "years" if first.unit == "year" else first.unit or second.unit
     says = f"the difference is {{0}}: {_together(first, second)}"
     return Numbers((abs(a - b),), unit, is_difference=True, name="the difference", says=says)

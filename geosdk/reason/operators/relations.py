@@ -8,6 +8,7 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.holidays import Calendar
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, listed, names_of, plural
+from geosdk.reason.operators.customs import items_of, reworded
 from geosdk.reason.operators.elevation import nearest_height
 from geosdk.reason.operators.holders import holders
 from geosdk.reason.operators.public_holidays import LIBRARY, calendar_at, holidays_of
@@ -37,12 +38,16 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
             if relation.name == "holiday" and (calendar := _calendar(hop, group, found)):
                 return holidays_of(hop, calendar, hop.setting.moment.date())
             result = _result(hop, found, whole=len(found) >= len(group) and subjects.whole)
+            if relation.notes or relation.context:
+                return reworded(hop, found, result)
             if isinstance(result, Things) and partly_known(hop, result.of, relation):
                 return _at_least(result, relation)
             return _downstream(hop, found, result) if relation.name == "mouth" else result
     for group in _readings(subjects) if relation.of(first).between else ():
         if ranged := _ranged(hop, group[0], relation):
             return ranged
+    if relation.name == "built" and (dated := _dated_by_map(hop, first, relation)):
+        return dated
     if relation.otherwise:
         return _stand_ins(hop, first, relation)
     unknown = f"I do not know the {relation.of(first).label} of {subjects.name}"
@@ -135,8 +140,10 @@ def _result(hop: Hop, found: Found, *, whole: bool) -> Result:
         says = "; ".join(_says(subject, relation, [], truth) for subject, truth in truths.items())
         return Truth(all(truths.values()), name=name, says=says)
     if relation.range == "text":
-        says = "; ".join(_says(subject, relation, [row.object for row in rows]) for subject, _, rows in found)
-        words = tuple(dict.fromkeys(row.object for _, _, rows in found for row in rows))
+        texts = {subject: [row.object for row in rows] for subject, _, rows in found}
+        texts = {subject: items_of(hop, stated) if relation.is_list else stated for subject, stated in texts.items()}
+        says = "; ".join(_says(subject, relation, stated) for subject, stated in texts.items())
+        words = tuple(dict.fromkeys(word for stated in texts.values() for word in stated))
         return Words(words, name=listed(words), says=says)
     values = {subject: _in_order(hop, rows) for subject, _, rows in found}
     members = tuple(dict.fromkeys(thing for things in values.values() for thing in things))
@@ -159,7 +166,7 @@ def _in_order(hop: Hop, rows: Sequence[Row]) -> list[Thing]:
 def _says(subject: Thing, relation: Relation, values: Sequence[str], truth: bool | None = None) -> str:
     name = called(subject) if subject.name or not subject.is_a("gs:ClimateCell") else "this area"
     if truth is not None:
-        template = relation.says or f"{{subject}} {{is}} marked as {relation.label}"
+        template = (not truth and relation.denies) or relation.says or f"{{subject}} {{is}} marked as {relation.label}"
         return template.format_map({"subject": name, "is": "is" if truth else "is not"})
     if not values:
         return f"{name} has no {relation.label}"
@@ -178,6 +185,15 @@ def _ranged(hop: Hop, subject: Thing, relation: Relation) -> Numbers | None:
         says = f"{called(holder)} was built {span} {{0}}"
         name = f"the {relation.label} of {called(holder)}"
         return Numbers((end,), relation.unit, (holder,), earliest=start, name=name, says=says)
+    return None
+
+
+def _dated_by_map(hop: Hop, subject: Thing, relation: Relation) -> Numbers | None:
+    """OpenStreetMap's start date, if it is a plain one. It may be when a shop opened, so it is not "completed"."""
+    for holder, _, rows in look_up(hop, [subject], replace(relation, predicates=["gs:startDate"], by_class={})):
+        if year := re.fullmatch(r"(\d{4})(?:-\d\d){0,2}", rows[0].object):
+            name, says = f"the {relation.label} of {called(holder)}", f"the map dates {called(holder)} to {{0}}"
+            return Numbers((int(year[1]),), relation.unit, (holder,), name=name, says=says)
     return None
 
 

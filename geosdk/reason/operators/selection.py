@@ -53,7 +53,9 @@ def where(hop: Hop, things: Things, relation: Relation, wanted: Result) -> Thing
         words = ", ".join(f'"{({"yes": "true", "no": "false"}).get(key, key)}"' for key in sorted(wanted.keys))
         condition = f'FILTER(REPLACE(LCASE(STR(?object)), "[^a-z0-9]", "") IN ({words}))'
     if relation.range == "truth":
-        how = f"that are {'' if 'yes' in wanted.keys else 'not '}{relation.label}"
+        negation = "" if "yes" in wanted.keys else " not"
+        verbs = {"is": f"is{negation}", "are": f"are{negation}"}
+        how = relation.those.format_map(verbs) if relation.those else f"that are{negation} {relation.label}"
     passing = _passing(hop, things, relation, condition, how)
     if isinstance(wanted, Things) and partly_known(hop, wanted.meant, relation):
         return replace(passing, whole=False, main=False, leaders=0)

@@ -30,6 +30,11 @@ class Relation:
     by_class: dict[str, str] = field(default_factory=dict)
     complete: list[str] = field(default_factory=list)
     says: str | None = None
+    denies: str | None = None
+    those: str | None = None
+    is_list: bool = False
+    notes: list[str] = field(default_factory=list)
+    context: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str:
