@@ -39,6 +39,7 @@ PLACES = (
     (120, {"amenity": "bar", "name": "Cellar", "opening_hours": "Th 22:00-01:00; Fr 18:00-02:00; Sa 18:00-03:00"}),
     (130, {"amenity": "bar", "name": "Whenever", "opening_hours": "10:00+"}),
     (135, {"amenity": "cafe;bar", "name": "Both", "diet:vegan": "yes", "website": "https://both.example"}),
+    (170, {"highway": "bus_stop", "name": "Vault"}),
     (140, {"leisure": "park", "name": "Green", "opening_hours": "Apr-Oct 08:00-sunset"}),
     (150, {"amenity": "bank", "name": "Vault", "atm": "yes", "opening_hours": "Mo-Fr 09:00-17:00"}),
     (900, {"shop": "bakery", "name": "Crumb", "opening_hours": "Mo-Sa 06:00-13:00"}),
@@ -136,7 +137,7 @@ def test_a_holiday_closes_a_place_that_says_so_and_is_named_for_one_that_does_no
             "Crumb",
             NOW,
             "Tu-Su 07:00-19:00",
-            "Crumb is open this week 07:00-19:00 on Tuesday to Sunday; it is closed on Monday",
+            "Crumb is open this week 07:00-19:00 from Tuesday to Sunday; it is closed on Monday",
         ),
     ],
 )
@@ -176,6 +177,14 @@ def test_the_nearest_that_is_open_says_until_when_and_that_nearer_ones_may_be(ge
     )
 
 
+def test_a_list_of_one_is_a_sentence_and_counts_those_left_out(geo):
+    hop = hop_at(geo)
+    assert nearness.around(hop, hours.open_at(hop, KINDS["pharmacy"], SUNDAY), hop.setting.here).says == (
+        "the only pharmacy that is open on Sunday within 500 m of you is Owl (400 m north), "
+        "leaving out 2 for which the map does not say"
+    )
+
+
 def test_a_cash_machine_does_not_close_with_its_bank(geo):
     with pytest.raises(DeadEndError, match="The nearest that may do is at Vault, 150 m north"):
         nearest_open(geo, "atm", SUNDAY)
@@ -204,6 +213,12 @@ def test_of_a_chain_the_nearest_shop_is_meant(geo):
     assert run(geo, hours.closes, "Crumb", NOW, at=further_north).words == ("13:00",)
     with pytest.raises(DeadEndError, match="several places"):
         run(geo, hours.closes, "Crumb", NOW, at=None)
+
+
+def test_a_stop_gives_way_to_the_place_that_it_is_named_after(geo):
+    hop = hop_at(geo)
+    stop_first = sorted(named(hop, "Vault").members, key=KINDS["bank"].holds)
+    assert hours.closes(hop, Things(tuple(stop_first), meanings=True), NOW).words == ("17:00",)
 
 
 def test_phone_and_address_are_those_of_the_shop_that_is_meant(geo):

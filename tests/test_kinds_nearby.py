@@ -167,7 +167,7 @@ def test_untagged_places_never_make_a_no(town):
 
 
 def test_near_me_reaches_as_far_as_the_nearest(town):
-    assert run(town, nearness.around, "florist").says == "the florists within 2 km of you are Petals (1.5 km north)"
+    assert run(town, nearness.around, "florist").says == "the only florist within 2 km of you is Petals (1.5 km north)"
 
 
 def test_at_heeds_the_brand(town):

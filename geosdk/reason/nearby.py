@@ -13,6 +13,7 @@ from rapidfuzz import fuzz, process
 from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
+from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import HALF_GLOBE_KM, Position
 from geosdk.knowledge.zones import zones_at
 from geosdk.reason.answer.entities import entities_of
@@ -53,14 +54,17 @@ def nearby(
             f"No extract holds all the {kind.plural} at {_shown(position)}; import a whole map of the area."
         )
     entities = entities_of(setting, [near.thing for near in found], {near.thing.iri: near for near in found}, period)
-    # A café that is also a bar is a bar in a list of bars.
+    return [_as_one_of(kind, entity, near.thing) for entity, near in zip(entities, found, strict=True)]
+
+
+def _as_one_of(kind: Kind, entity: Entity, thing: Thing) -> Entity:
+    """A café that is also a bar is a bar in a list of bars, and a cash machine does not close with its bank."""
     base = CATALOGUE.get(kind.name.partition("+")[0])
     if base is None or base.unites or base.name in _BROAD:
-        return entities
-    return [
-        entity if candidates.is_host(kind, near.thing) else entity.model_copy(update={"kind": base.label})
-        for entity, near in zip(entities, found, strict=True)
-    ]
+        return entity
+    if not candidates.is_host(kind, thing):
+        return entity.model_copy(update={"kind": base.label})
+    return entity.model_copy(update={"is_open": entity.is_open or None}) if base.name == "atm" else entity
 
 
 def to_kind(what: Any) -> Kind:

@@ -11,7 +11,6 @@ from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import HALF_GLOBE_KM, Position, distances_km
 from geosdk.knowledge.spatial import FIRST_RADIUS_KM, RADIUS_GROWTH, Nearby
 from geosdk.knowledge.terms import SOURCE, expand
-from geosdk.reason.program import queries
 from geosdk.reason.program.values import DeadEndError
 from geosdk.reason.vocabulary import KINDS, Kind
 from geosdk.reason.vocabulary.catalogue import kind_of
@@ -20,6 +19,8 @@ from geosdk.reason.vocabulary.tag_rules import predicate_of
 
 # The search for one that meets a condition stops widening after this many, which take about 0.3 s to read.
 MAX_TESTED = 3000
+# For more keys than this, one scan of all a thing's facts is quicker than a look-up for each.
+MAX_KEYS_LOOKED_UP = 3
 # What an import that does not list its tags has kept.
 _FIRST_TAGS = {"opening_hours", "wheelchair", "brand", "fee", "religion", "denomination", "cuisine"}
 # Of a library that has a toilet, these speak of the library. The toilet's own start with "toilets:".
@@ -41,8 +42,12 @@ def tags_of(knowledge: KnowledgeBase, things: Iterable[Thing], keys: Iterable[st
     by_predicate = {expand(predicate_of(key)): key for key in keys}
     if tags and by_predicate:
         subjects = " ".join(f"<{iri}>" for iri in tags)
-        pattern = f"VALUES ?subject {{ {subjects} }} {queries.one_of('predicate', by_predicate)}"
-        for row in knowledge.store.select(f"SELECT * {{ {pattern} LATERAL {{ ?subject ?predicate ?object }} }}"):
+        facts, wanted = "LATERAL { ?subject ?predicate ?object }", [f"<{iri}>" for iri in by_predicate]
+        if len(wanted) > MAX_KEYS_LOOKED_UP:
+            facts += f" FILTER(?predicate IN ({', '.join(wanted)}))"
+        else:
+            facts = f"VALUES ?predicate {{ {' '.join(wanted)} }} {facts}"
+        for row in knowledge.store.select(f"SELECT * {{ VALUES ?subject {{ {subjects} }} {facts} }}"):
             held, key = tags[row["subject"]], by_predicate[row["predicate"]]
             held[key] = f"{held[key]};{row['object']}" if key in held and key == "cuisine" else row["object"]
     return tags

@@ -219,7 +219,7 @@ def _holiday_caveat(timetable: Timetable, day: date) -> str:
 
 
 def _week(week: dict[date, list[Span]]) -> str:
-    """The coming seven days, from Monday: "is open 09:00-18:00 Monday to Friday, and closed on Saturday and Sunday"."""
+    """The coming seven days: "is open this week 09:00-18:00 from Monday to Friday; ..."."""
     in_order = sorted(week, key=date.weekday)
     days_by_hours: dict[str, list[str]] = {}
     for ranges, alike in groupby(in_order, lambda day: _ranges(week[day])):
@@ -228,8 +228,12 @@ def _week(week: dict[date, list[Span]]) -> str:
     shut = days_by_hours.pop("", [])
     if len(days_by_hours) == 1 and not shut:
         return f"is open {next(iter(days_by_hours))} every day"
-    each = "; ".join(f"{ranges} on {listed(days)}" for ranges, days in days_by_hours.items())
-    return f"is open this week {each}" + (f"; it is closed on {listed(shut)}" if shut else "")
+    each = "; ".join(f"{ranges} {_on(days)}" for ranges, days in days_by_hours.items())
+    return f"is open this week {each}" + (f"; it is closed {_on(shut)}" if shut else "")
+
+
+def _on(days: list[str]) -> str:
+    return f"{'from' if ' to ' in days[0] else 'on'} {listed(days)}"
 
 
 def _when(period: Period, moment: datetime | None, today: date) -> str:

@@ -207,9 +207,12 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
         raise DeadEndError("not_covered", f"the map has no {kind.label} {where}{_untagged(searched.unknown)}")
     measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin, kind)
     name = f"the {(main and _note(kind, claims[0])) or kind.plural} {where}"
-    name += " as far as the map goes" if main and mapped < 1 else ""
+    says = _list_sentence(kind, found, name, is_whole=main)
+    if main and mapped < 1:
+        name, says = f"{name} as far as the map goes", f"as far as the map goes, {says}"
+    if others := len(searched.unknown):
+        says += f", leaving out {others:,} for which the map does not say"
     name += " (leaving out those for which the map does not say)" if searched.unknown else ""
-    each = listed(f"{_named(near.thing, kind) or 'one'} ({course(near)})" for near in found)
     return Things(
         tuple(near.thing for near in found),
         whole=main and (not kind.vague or kind.name.endswith("airport")),
@@ -218,8 +221,23 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
         trust=mapped if main else 1.0,
         reached={near.thing.iri: near for near in found},
         name=name,
-        says=f"{name} {'are' if main else 'include'} {each}" if found else name.replace("the ", "there are no ", 1),
+        says=says,
     )
+
+
+def _list_sentence(kind: Kind, found: Sequence[Nearby], name: str, *, is_whole: bool) -> str:
+    if not found:
+        return name.replace("the ", "there are no ", 1)
+    names = [_named(near.thing, kind) for near in found]
+    each = listed(
+        f"{own or 'one with no name'} ({course(near)})" if any(names) else course(near)
+        for own, near in zip(names, found, strict=True)
+    )
+    if not is_whole:
+        return f"{name} include {each if any(names) else f'those {each}'}"
+    if len(found) == 1 and name.startswith(f"the {kind.plural} "):
+        return f"the only {kind.label}{name.removeprefix(f'the {kind.plural}')} is {each}"
+    return f"{name} are {each}"
 
 
 def _note(kind: Kind, claim: Coverage) -> str | None:
@@ -276,7 +294,7 @@ def _named(thing: Thing, kind: Kind | None) -> str | None:
     if kind and thing.name is None:
         own = kind_of(thing) if kind.unites and "@" not in kind.name else None
         return with_article(own.label) if own else None
-    return None if kind and thing.name == kind.label else called(thing)
+    return None if kind and (thing.name or "").casefold() == kind.label.casefold() else called(thing)
 
 
 def whereabouts(near: Nearby, place: Things) -> str:

@@ -1,6 +1,6 @@
 """Shops, sights and other places that one walks into: which one is meant, its address and its contacts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import Thing
@@ -23,6 +23,8 @@ ADDRESS_KEYS = ("address", "addr:housename", "addr:housenumber", "addr:street", 
 CONTACTS = {"address": "address", "phone": "phone number", "website": "website"}
 # An airport's reach. What is larger is a region, and not a place to walk into.
 WIDEST_VENUE_KM = 4.0
+NAMESAKE_KM = 0.5
+_STOPS = ("bus_stop", "tram_stop", "parking", "bicycle_rental", "taxi_rank")
 # Countries that write the house number before the street, and those that write the postcode after the town.
 _NUMBER_FIRST = frozenset(
     "AU BD CA DZ FR GB GG GH GI HK IE IM IN JE JM KE KH LK LU MA MC MT MY NG NZ PH PK SG TH TN US VN ZA".split()  # noqa: SIM905
@@ -43,7 +45,9 @@ def venue_meant(hop: Hop, place: Things) -> Thing:
         if (landmark := hop.setting.around.landmark) is None:
             raise DeadEndError("unsure", "I cannot tell which place you mean; give its name")
         return landmark
-    branches = [thing for thing in place.members if not place.meanings or _is_branch(thing, first)]
+    if place.meanings and (named_after := _named_after(first, place.members)):
+        first, place = named_after, replace(place, members=(named_after, *place.members))
+    branches = [thing for thing in dict.fromkeys(place.members) if not place.meanings or _is_branch(thing, first)]
     if len(branches) < 2 or not all(map(is_venue, branches)):
         return one(place)
     if all(thing.iri in place.reached for thing in branches):
@@ -52,6 +56,21 @@ def venue_meant(hop: Hop, place: Things) -> Thing:
         raise DeadEndError("no_location", f"{place.name} may be any of several places; say where you are")
     here = hop.position(one(hop.setting.here), scale_km=1)
     return min(branches, key=lambda thing: distance_km(here, thing.position or here))
+
+
+def _named_after(stop: Thing, meanings: Sequence[Thing]) -> Thing | None:
+    """The shop or the street that a stop or a car park beside it is named after."""
+    if stop.position is None or not _is_stop(stop):
+        return None
+    for other in meanings:
+        is_beside = other.position and distance_km(stop.position, other.position) <= NAMESAKE_KM
+        if is_beside and is_venue(other) and not _is_stop(other):
+            return other
+    return None
+
+
+def _is_stop(thing: Thing) -> bool:
+    return (kind := kind_of(thing)) is not None and kind.name in _STOPS
 
 
 def _is_branch(thing: Thing, first: Thing) -> bool:
