@@ -22,13 +22,18 @@ class KnowledgeBase:
         self.gazetteer = Gazetteer(part)
         self.spatial = SpatialIndex(self.gazetteer)
         self.store = Store(part, spatial_functions(self.gazetteer, self.spatial))
-        # "The towns of the world" takes a second to gather, and many questions start from it.
+        # The towns of a large country take a while to gather, and many questions start from them.
         self.members = lru_cache(REMEMBERED_SETS)(partial(_members, self.store, self.gazetteer))
         self.recall: Callable[..., Any] = lru_cache(REMEMBERED)(lambda find, *given: find(self, *given))
 
     @cached_property
     def sources(self) -> Sources:
         return Sources(self.store.select)
+
+    @cached_property
+    def cities(self) -> tuple[Thing, ...]:
+        """Every ``dbo:City``, the most prominent first. The index gives so many faster than the store."""
+        return self.gazetteer.of_class("dbo:City")
 
     @cached_property
     def country_codes(self) -> dict[str, str]:

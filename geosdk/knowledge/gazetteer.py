@@ -98,6 +98,11 @@ class Gazetteer:
         found = {row[0]: _thing(row) for row in self.rows(sql, [json.dumps(wanted)])}
         return [found.get(iri) or Thing(iri) for iri in wanted]
 
+    def of_class(self, name: str) -> tuple[Thing, ...]:
+        """Every entity of a class, the most prominent first. It reads the whole table, so it suits a large class."""
+        sql = f"SELECT {_COLUMNS} FROM entity WHERE instr(' ' || classes || ' ', ?) ORDER BY prominence DESC, iri"
+        return tuple(map(_thing, self.rows(sql, [f" {expand(name)} "])))
+
     def named(self, keys: Iterable[str]) -> list[NameMatch]:
         """Every entity that bears one of these name keys, the most prominent first."""
         sql = (

@@ -70,6 +70,12 @@ def map_bearing(origin: Position, target: Position) -> float:
     return math.degrees(math.atan2(eastward, target.lat - origin.lat)) % 360
 
 
+def map_bearings(origin: Position, lat: NDArray[np.float64], lon: NDArray[np.float64]) -> NDArray[np.float64]:
+    """``map_bearing`` from one position to many."""
+    eastward = ((lon - origin.lon + 180) % 360 - 180) * np.cos(np.radians((origin.lat + lat) / 2))
+    return np.asarray(np.degrees(np.arctan2(eastward, lat - origin.lat)) % 360)
+
+
 def compass_point(degrees: float) -> str:
     return COMPASS[round(degrees / 45) % 8]
 

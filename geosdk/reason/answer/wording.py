@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
+from typing import TypeVar
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.terms import shorten
@@ -23,6 +24,7 @@ _PLURAL_OR_COMMON = re.compile(r"^United |Republic|Islands$|^(Netherlands|Philip
 _REGION_WITH_ARTICLE = re.compile(
     r"(s|Union|Peninsula|subcontinent|Maghreb|Caribbean|Northwest|Middle East)$|^Horn of |^(West|East) Coast"
 )
+Item = TypeVar("Item")
 
 
 def called(thing: Thing) -> str:
@@ -39,14 +41,19 @@ def called(thing: Thing) -> str:
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
-    names = list(items)
-    if len(names) > LONGEST_LIST:
-        names = [*names[: LONGEST_LIST // 2], f"{len(names) - LONGEST_LIST // 2:,} more"]
+    return listed_as(str, items, conjunction)
+
+
+def listed_as(describe: Callable[[Item], str], items: Iterable[Item], conjunction: str = "and") -> str:
+    """Of a long list, only the first few are described."""
+    every = list(items)
+    shown = every if len(every) <= LONGEST_LIST else every[: LONGEST_LIST // 2]
+    names = [*map(describe, shown), *[f"{len(every) - len(shown):,} more"] * (len(shown) < len(every))]
     return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def names_of(things: Iterable[Thing]) -> str:
-    return listed(map(called, things))
+    return listed_as(called, things)
 
 
 def plural(label: str) -> str:

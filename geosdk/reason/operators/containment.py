@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
+from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, names_of
@@ -121,7 +121,7 @@ def whereis(hop: Hop, place: Things) -> Things:
             return Things(groups[-1], name=names_of(groups[-1]), says=f"{place.name} is in {names_of(groups[-1])}")
         # A town is usually placed by its country, and a sight by its town or, in a vast country, its state.
         is_vast = hop.knowledge.spatial.shape(single[-1]).area > VAST_SQUARE_DEGREES if single[-1].has_shape else False
-        is_local = single[0].is_a("dbo:City") or (is_vast and not thing.is_a("dbo:City")) or thing.is_a("dbo:County")
+        is_local = single[0].is_a(*TOWN_CLASSES) or (is_vast and not thing.is_a("dbo:City")) or thing.is_a(COUNTY)
         levels, smallest = single, single[0] if is_local else single[-1]
     names = ", ".join(dict.fromkeys([called(levels[0]), *(level.name or "" for level in levels[1:])]))
     preposition = "at" if levels[0].is_a("gs:Landmark") and not levels[0].is_a("dbo:City") else "in"

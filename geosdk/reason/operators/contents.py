@@ -88,9 +88,12 @@ def _linked_members(
         # Two scans and a join: looking up the class of all that is in a country takes twenty times as long.
         sides = (f"{bound} LATERAL {{ {' UNION '.join(ways)} }}", typed)
         pattern = " ".join(f"{{ SELECT ?subject WHERE {{ {side} }} }}" for side in sides)
+        if regions[0].is_a(COUNTY):  # it holds too few for a scan to pay
+            pattern = f"{sides[0]} LATERAL {{ {typed} }}"
     if kind.without:
         pattern += f" FILTER NOT EXISTS {{ ?subject rdf:type {kind.without} }}"
-    members = hop.knowledge.members(pattern)
+    is_every_city = regions[0].iri == WORLD and kind.searched == ["dbo:City"]
+    members = hop.knowledge.cities if is_every_city else hop.knowledge.members(pattern)
     classes = ", ".join(map(queries.term, kind.searched))
     shown = queries.one_of("subject", (thing.iri for thing in members[: queries.LONGEST_SET]))
     hop.fetch(queries.facts(shown, ["rdf:type"], f"FILTER(?object IN ({classes}))"))

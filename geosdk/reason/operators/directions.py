@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
 
 from geosdk.knowledge.gazetteer import Thing
-from geosdk.knowledge.geodesy import Position, compass_point, distance_km, map_bearing
+from geosdk.knowledge.geodesy import Position, compass_point, distance_km, map_bearing, map_bearings
 from geosdk.reason.answer.wording import amount, called, names_of
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, country_of, is_spot
 from geosdk.reason.operators.nearness import DISTANCE_SLACK, measure, shape_of
@@ -75,13 +76,10 @@ def toward(hop: Hop, things: Things, way: str, reference: Things) -> Things:
         kept = [thing for thing, share in facing.items() if share > RIVAL_SHARE * max(facing.values())]
         kept.sort(key=lambda thing: -facing[thing])
     else:
-        turns = {
-            thing: _turn(map_bearing(centre, hop.position(thing, scale_km=None)), BEARINGS[way])
-            for thing in things.meant
-            if thing != origin
-        }
-        widest = SECTOR_DEGREES if borders else 90
-        kept = [thing for thing, turn in turns.items() if turn <= widest]
+        others = [thing for thing in things.meant if thing.iri != origin.iri]
+        lat, lon = np.array([hop.position(thing, scale_km=None) for thing in others], float).reshape(-1, 2).T
+        turns = np.abs((map_bearings(centre, lat, lon) - BEARINGS[way] + 180) % 360 - 180)
+        kept = list(compress(others, turns <= (SECTOR_DEGREES if borders else 90)))
     hop.fetch(queries.facts(queries.one_of("subject", (it.iri for it in kept[:20])), ["wgs:lat", "wgs:long"]))
     says = (
         f"of {things.name}, {names_of(kept)} {'lies' if len(kept) == 1 else 'lie'} to the {way}"

@@ -36,6 +36,8 @@ MIN_MAPPED = 0.7
 DISTANCE_SLACK = 0.2
 FINALISTS = 5
 WIDEST_NEARBY_KM = 5.0
+# In central Europe a wider circle holds ten thousand small towns, so it is searched for cities.
+WIDEST_SMALL_TOWNS_KM = 200.0
 RIGHT_THERE_KM = 0.001
 _VAST = ("dbo:Country", "dbo:AdministrativeRegion", "dbo:River")
 
@@ -193,6 +195,10 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     position = hop.position(origin, scale_km=max(radius_km * DISTANCE_SLACK, scale_of(kind)))
     if origin.has_shape and radius_km > 0 and origin.is_a(*_VAST):
         raise DeadEndError("not_covered", f"I cannot search along the whole of {place.name}")
+    if kind.like and radius_km > WIDEST_SMALL_TOWNS_KM:
+        if not kind.unites:
+            raise DeadEndError("not_covered", f"there are too many {kind.plural} within {amount(radius_km, 'km')}")
+        kind = KINDS[kind.like]
     claims = candidates.claims_at(hop.knowledge, kind, position)
     mapped = max((claim.share_of(position, radius_km) for claim in claims if claim.whole), default=0.0)
     main = mapped >= MIN_MAPPED
@@ -251,6 +257,8 @@ def _nearest_to_area(hop: Hop, kind: Kind, area: Thing, limit_km: float) -> Thin
     spatial = hop.knowledge.spatial
     first = spatial.nearest(centre, *kind.searched, limit_km=limit_km, accept=lambda thing: thing != area)
     radius_km = float(distances_km(centre, corners[:, 1], corners[:, 0]).max()) + (first.distance_km if first else 0)
+    if kind.like and radius_km > WIDEST_SMALL_TOWNS_KM:
+        raise DeadEndError("unsure", f"no single {kind.label} is nearest to {called(area)}")
     others = [near.thing for near in spatial.within(centre, radius_km, *kind.searched) if near.thing != area]
     ranked = sorted(measure(hop, _finalists(hop, others, area), area).values(), key=lambda near: near.distance_km)
     if not ranked or (len(ranked) > 1 and ranked[1].distance_km == 0):

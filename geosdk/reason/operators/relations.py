@@ -20,6 +20,8 @@ from geosdk.reason.vocabulary import KINDS, RELATIONS, Relation
 
 # A meaning this much less prominent is still tried: the Mississippi as a river, but not Mexico as a town.
 OTHER_MEANING_MARGIN = 2.0
+# Following a relation from more things than this would take over two seconds.
+MAX_FOLLOWED = 4000
 Found = list[tuple[Thing, Relation, list[Row]]]
 
 
@@ -33,6 +35,8 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
         )
     if has_contact(subjects, relation):
         return contact(hop, subjects, relation)
+    if len(subjects.meant) > MAX_FOLLOWED:
+        raise DeadEndError("not_covered", f"{subjects.name} are too many to give the {relation.label} of each")
     for group in _readings(subjects):
         if found := look_up(hop, group, relation):
             if relation.name == "holiday" and (calendar := _calendar(hop, group, found)):

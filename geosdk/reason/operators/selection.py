@@ -1,7 +1,9 @@
 """Steps that choose among a set by a relation: filter, rank and sum. A set is never cut short before that."""
 
+import heapq
+import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import shapely
@@ -9,6 +11,7 @@ import shapely
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
 from geosdk.reason.answer.wording import amount, called, listed, names_of, ordinal, plural, with_article
+from geosdk.reason.operators import large_sets
 from geosdk.reason.operators.logic import in_unit
 from geosdk.reason.operators.relations import partly_known
 from geosdk.reason.program import queries
@@ -29,6 +32,7 @@ DISPUTED_GAP = 0.1
 DISPUTED_TRUST = 0.45
 _ILL_BOUNDED = ("dbo:River", "dbo:Lake", "dbo:Sea", "dbo:Desert")
 _SIZES = ("size", "area", "population", "length", "depth")
+_TESTS = {">": operator.gt, "<": operator.lt, "=": operator.eq}
 _EXTREMES = {"year": ("earliest", "latest"), "°": ("lowest", "highest")}
 
 
@@ -67,7 +71,10 @@ def filter_by(hop: Hop, things: Things, relation: Relation, comparison: str, bou
     limit = in_unit(bound, relation.unit)
     sign, word = {"more": (">", "above"), "less": ("<", "below"), "same": ("=", "of")}[comparison]
     how = f"with {with_article(relation.label)} {word} {amount(limit, relation.unit)}"
-    passing = _passing(hop, things, relation, f"FILTER(?object {sign} {limit * relation.scale})", how)
+    stored = limit * relation.scale
+    passing = _passing(
+        hop, things, relation, f"FILTER(?object {sign} {stored})", how, lambda figure: _TESTS[sign](figure, stored)
+    )
     is_bounded = relation.name == "population" and comparison == "more" and limit >= SMALLEST_TOWN
     return replace(passing, whole=passing.whole or (things.main and is_bounded))
 
@@ -128,9 +135,14 @@ def rank_count(hop: Hop, things: Things, counted: Relation | Kind, order: str) -
 
 def total(hop: Hop, things: Things, relation: Relation) -> Numbers:
     relation = relation.of(some(things)[0])
-    rows = hop.fetch(queries.facts(queries.members(things), relation.predicates))
-    figures = {row.subject: float(row.object) / relation.scale for row in rows}
-    if not things.whole or len(figures) < len(things.meant):
+    figures = {}
+    if things.whole and large_sets.is_large(things):
+        figures = {iri: figure / relation.scale for figure, iri in large_sets.figures(hop, things, relation)}
+        hop.fetch(queries.facts(_shown(things.meant), relation.predicates))
+    elif things.whole:
+        rows = hop.fetch(queries.facts(queries.members(things), relation.predicates))
+        figures = {row.subject: float(row.object) / relation.scale for row in rows}
+    if len(figures) < len(things.meant):
         raise DeadEndError("not_covered", f"I do not know the {relation.label} of all {things.name}")
     name = f"the total {relation.label} of {things.name}"
     return Numbers((sum(figures.values()),), relation.unit, name=name, says=f"{name} is {{0}}")
@@ -143,7 +155,12 @@ def _ranked(hop: Hop, things: Things, relation: Relation, order: str, count: int
         raise DeadEndError("not_covered", f"I do not hold all of {things.name}, so I cannot rank them that way")
     is_listed = things.whole and len(things.members) <= queries.LONGEST_SET
     limit = queries.LONGEST_SET if is_listed else count + RUNNERS_UP
-    bound = queries.members(things)
+    if large_sets.is_large(things):
+        sign = -1 if order == "most" else 1
+        figures = ((sign * figure, iri) for figure, iri in large_sets.figures(hop, things, relation))
+        bound = queries.one_of("subject", (iri for _, iri in heapq.nsmallest(limit, figures)))
+    else:
+        bound = queries.members(things)
     rows: dict[str, Row] = {}
     for row in hop.fetch(queries.ranked(bound, relation.predicates, descending=order == "most", limit=limit)):
         rows.setdefault(row.subject, row)
@@ -210,19 +227,42 @@ def _require_range(hop: Hop, relation: Relation, wanted: Things) -> None:
         raise DeadEndError("not_understood", f"{wanted.name} is no {relation.label}")
 
 
-def _passing(hop: Hop, things: Things, relation: Relation, condition: str, how: str) -> Things:
-    name, bound = f"{things.name} {how}", queries.members(things)
+def _shown(members: Sequence[Thing]) -> str:
+    return queries.one_of("subject", (thing.iri for thing in members[: queries.LONGEST_SET]))
+
+
+def _tested(
+    hop: Hop, things: Things, relation: Relation, condition: str, test: Callable[[float], bool] | None
+) -> tuple[set[str], float, str | None]:
+    """The IRIs that pass, the share of the members that have the relation, and a pattern that binds the former."""
+    if not large_sets.is_large(things):
+        stated = queries.stated(queries.members(things), relation.predicates)
+        known, passing = (
+            {row["subject"] for row in hop.knowledge.store.select(f"SELECT DISTINCT ?subject WHERE {{ {pattern} }}")}
+            for pattern in (stated, f"{stated} {condition}")
+        )
+        return passing, len(known) / len(things.meant), f"{stated} {condition}"
+    if test is None or not large_sets.is_indexed(relation):
+        passing = large_sets.passing(hop, things, relation, condition)
+        return passing, large_sets.known_share(hop, things, relation), None
+    figures = large_sets.figures(hop, things, relation)
+    return {iri for figure, iri in figures if test(figure)}, len({iri for _, iri in figures}) / len(things.meant), None
+
+
+def _passing(
+    hop: Hop, things: Things, relation: Relation, condition: str, how: str, test: Callable[[float], bool] | None = None
+) -> Things:
+    """``test`` is the SPARQL ``condition`` again, where that is one on a figure."""
+    name = f"{things.name} {how}"
     if not things.members:
         return replace(things, name=name)
-    store, stated = hop.knowledge.store, queries.stated(bound, relation.predicates)
-    known = {row["subject"] for row in store.select(f"SELECT DISTINCT ?subject WHERE {{ {stated} }}")}
-    if not known:
+    passing, known_share, pattern = _tested(hop, things, relation, condition, test)
+    if not (known_share or passing):
         raise DeadEndError("not_covered", f"I do not know the {relation.label} of any of {things.name}")
-    pattern = f"{stated} {condition}"
-    passing = {row["subject"] for row in store.select(f"SELECT DISTINCT ?subject WHERE {{ {pattern} }}")}
-    hop.fetch(queries.facts(bound, relation.predicates, condition, limit=queries.LONGEST_SET))
     kept = tuple(thing for thing in things.meant if thing.iri in passing)
-    checked = bool(relation.complete) or len(known) >= (1 - MISSING_SHARE) * len(things.meant)
+    bound = queries.members(things) if pattern else _shown(kept)
+    hop.fetch(queries.facts(bound, relation.predicates, condition, limit=queries.LONGEST_SET))
+    checked = bool(relation.complete) or known_share >= 1 - MISSING_SHARE
     says = f"{name} {'include' if len(kept) == 1 else 'are'} {'only ' * (len(kept) == 1)}{names_of(kept)}"
     return replace(
         things,
