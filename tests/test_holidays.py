@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from geosdk.knowledge.geodesy import Position
-from geosdk.knowledge.holidays import holiday_dates, holidays_in
+from geosdk.knowledge.holidays import holidays_in
 from geosdk.knowledge.names import name_key
 from geosdk.reason.operators import calendar, relations
 from geosdk.reason.program.step import Hop, Setting
@@ -16,6 +16,7 @@ LONDON, EDINBURGH = Position(51.5074, -0.1278), Position(55.953, -3.188)
 MUNICH, BERLIN, AUGSBURG = Position(48.137, 11.575), Position(52.52, 13.405), Position(48.368, 10.898)
 MILAN, STRASBOURG, PARIS = Position(45.464, 9.19), Position(48.583, 7.745), Position(48.857, 2.352)
 MELBOURNE, PERTH, BOGOTA = Position(-37.81, 144.96), Position(-31.95, 115.86), Position(4.61, -74.08)
+NUREMBERG = Position(49.45, 11.08)
 NOW = Period((), is_now=True)
 
 
@@ -43,6 +44,7 @@ def holidays_at(hop, place=None):
         (BERLIN, "2044-01-06", False),
         (AUGSBURG, "2028-08-08", True),
         (MUNICH, "2028-08-08", False),
+        (MUNICH, "2028-08-15", True),
         (MILAN, "2027-12-07", True),
         (STRASBOURG, "2028-12-26", True),
         (PARIS, "2028-12-26", False),
@@ -115,7 +117,8 @@ def test_day_beside_a_feast_that_follows_the_moon_is_not_a_sure_no(knowledge):
         calendar.is_holiday(hop_on(knowledge, eve), named(knowledge, "Tunisia"), NOW)
 
 
-def test_dates_for_opening_hours_are_the_states(knowledge):
-    germany, bavaria = (named(knowledge, name).members[0] for name in ("Germany", "Bavaria"))
-    only_there = holiday_dates(knowledge, germany, bavaria, 2031) - holiday_dates(knowledge, germany, None, 2031)
-    assert only_there == {date(2031, 1, 6), date(2031, 6, 12), date(2031, 11, 1)}
+def test_feast_of_most_municipalities_is_not_a_no_where_they_differ(knowledge):
+    hop = hop_on(knowledge, "2028-08-15", NUREMBERG)
+    with pytest.raises(DeadEndError, match="Assumption Day only in mostly Catholic"):
+        calendar.is_holiday(hop, hop.setting.here, NOW)
+    assert "15 August (in mostly Catholic municipalities)" in calendar.upcoming(hop, holidays_at(hop)).says

@@ -94,7 +94,7 @@ ANSWERS = {
     "daylight_saving([Phoenix])": [False],
     "when(follow([France], national_day))": ["14 July"],
     "exists(during(follow([France], holiday), [15 July]))": [False],
-    "upcoming(follow(here, holiday))": ["German Unity Day"],
+    "upcoming(follow(here, holiday))": ["Assumption Day"],
     "age([Eiffel Tower])": [138],
     "century([Eiffel Tower])": ["19th century"],
     "also(at(country, here), follow(here, calling_code))": ["+49"],

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.geodesy import Position
 
 # Lunar feasts come from tables that end in different years, and the library then drops them in silence.
 # A year is taken as unknown if it has less than this share of the feasts of a year that every table holds.
@@ -17,6 +18,9 @@ MIN_SHARE_OF_FEASTS = 0.75
 INDIA_YEARS = range(2001, 2036)
 # A day off stands in for a holiday at most this far away, which may be in the next or the last year.
 DAY_OFF_REACH = datetime.timedelta(days=7)
+# Bavaria keeps the Assumption in its mostly Catholic municipalities: five in six, and all south-east of this point.
+BAVARIA = ("DE", "BY")
+CATHOLIC_BAVARIA_CORNER = Position(48.9, 11.0)
 _DAY_OFF = re.compile(r"day off|substitut|observed|bridge|in lieu|alternative holiday", re.I)
 _OBSERVED = re.compile(r"(.+) \(observed(?:, estimated)?\)")
 _ESTIMATED = re.compile(r"\s*\(estimated\)")
@@ -34,22 +38,40 @@ class Holiday:
 
 @dataclass(frozen=True)
 class Calendar:
-    """The holidays that ``place`` keeps. With no ``subdivision``, those of its whole country."""
+    """The holidays that ``place`` keeps. With no ``subdivision``, those of its whole country.
+
+    ``spot`` is where in the place they are asked for.
+    """
 
     place: Thing
     country: Thing
     country_code: str
     subdivision: str | None = None
+    spot: Position | None = None
 
     def between(self, first: datetime.date, last: datetime.date) -> list[Holiday] | None:
         """The holidays from one day to another, or ``None`` if the first day's year is not known."""
         years = [holidays_in(self.country_code, self.subdivision, year) for year in range(first.year, last.year + 1)]
         if years[0] is None:
             return None
-        return [day for days in years for day in days or () if first <= day.date <= last]
+        own = [day for days in years for day in days or () if first <= day.date <= last]
+        return sorted(own + self._catholic(first, last), key=lambda day: day.date) if self._is_catholic else own
+
+    def perhaps_between(self, first: datetime.date, last: datetime.date) -> list[Holiday]:
+        """The holidays that most of the place's municipalities keep, where it is not known that this one does."""
+        return [] if self._is_catholic else self._catholic(first, last)
 
     def knows(self, year: int) -> bool:
         return holidays_in(self.country_code, self.subdivision, year) is not None
+
+    @property
+    def _is_catholic(self) -> bool:
+        corner = CATHOLIC_BAVARIA_CORNER
+        return self.spot is not None and self.spot.lat < corner.lat and self.spot.lon > corner.lon
+
+    def _catholic(self, first: datetime.date, last: datetime.date) -> list[Holiday]:
+        years = range(first.year, last.year + 1) if (self.country_code, self.subdivision) == BAVARIA else ()
+        return [day for year in years for day in _listed(*BAVARIA, year, "catholic") if first <= day.date <= last]
 
 
 def calendar_of(knowledge: KnowledgeBase, country: Thing, places: Iterable[Thing | None]) -> Calendar | None:
@@ -70,15 +92,6 @@ def calendars_in(knowledge: KnowledgeBase, country: Thing) -> list[Calendar]:
     return [calendar for calendar in calendars if calendar and calendar.subdivision]
 
 
-def holiday_dates(
-    knowledge: KnowledgeBase, country: Thing, state: Thing | None, year: int
-) -> frozenset[datetime.date] | None:
-    """The days of a year that are public holidays in a state, or ``None`` if they are not known."""
-    calendar = calendar_of(knowledge, country, [state])
-    days = calendar and holidays_in(calendar.country_code, calendar.subdivision, year)
-    return frozenset(day.date for day in days) if days else None
-
-
 @lru_cache(1024)
 def holidays_in(country_code: str, subdivision: str | None, year: int) -> tuple[Holiday, ...] | None:
     """A year's holidays in order, under their English names, or ``None`` if the library lacks many of them."""
@@ -96,13 +109,15 @@ def _named(country_code: str, subdivision: str | None, year: int) -> tuple[Holid
 
 
 @lru_cache(1024)
-def _listed(country_code: str, subdivision: str | None, year: int) -> tuple[Holiday, ...]:
+def _listed(country_code: str, subdivision: str | None, year: int, category: str = "public") -> tuple[Holiday, ...]:
     import holidays
 
     if country_code == "IN" and year not in INDIA_YEARS:
         return ()
     # Without a language the library follows the machine's locale.
-    calendar = holidays.country_holidays(country_code, subdiv=subdivision, years=year, language="en_US")
+    calendar = holidays.country_holidays(
+        country_code, subdiv=subdivision, years=year, language="en_US", categories=category
+    )
     return tuple(
         Holiday(date, _ESTIMATED.sub("", name), bool(_DAY_OFF.search(name)), "estimated" in name)
         for date in sorted(calendar)

@@ -16,6 +16,7 @@ from geosdk.reason.operators.holders import country_of
 from geosdk.reason.operators.logic import in_unit
 from geosdk.reason.operators.public_holidays import (
     HOLIDAY,
+    IF_CATHOLIC,
     LIBRARY,
     LONGEST_WAIT,
     Observance,
@@ -117,6 +118,8 @@ def is_holiday(hop: Hop, place: Things, period: Period) -> Truth:
         raise DeadEndError("not_covered", f"I do not know the public holidays of {place.name}")
     where = called(calendar.place)
     if kept := observances(hop, calendar, day, day):
+        if all(observance.where == IF_CATHOLIC for observance in kept):
+            raise DeadEndError("unsure", f"in {where}, {stated} is {kept[0].holiday.name} only {IF_CATHOLIC}")
         events = holiday_things(hop, calendar, (holiday.name for holiday, _ in kept))
         state_dates(hop, [date_row(event, day) for event in events])
         names = listed(dict.fromkeys("a day off for " * holiday.is_day_off + holiday.name for holiday, _ in kept))

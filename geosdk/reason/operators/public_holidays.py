@@ -1,6 +1,7 @@
 """The public holidays that a place keeps, and the days on which they fall."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ LONGEST_WAIT = timedelta(days=400)
 # A holiday that the states with this share of the people keep counts as their country's, with the exceptions named.
 WIDELY_KEPT_SHARE = 0.75
 MAX_PLACES_NAMED = 4
+IF_CATHOLIC = "in mostly Catholic municipalities"
 
 
 class Observance(NamedTuple):
@@ -44,7 +46,7 @@ def calendar_at(hop: Hop, place: Thing) -> Calendar | None:
     calendar = calendar_of(hop.knowledge, country, [town, *counties, state])
     if calendar and place.iri == HERE:
         hop.position(place, scale_km=STATE_KM if calendar.subdivision else None)
-    return calendar
+    return replace(calendar, spot=place.position) if calendar and is_spot(place) else calendar
 
 
 def holidays_of(hop: Hop, calendar: Calendar, first: date) -> Things:
@@ -61,6 +63,7 @@ def observances(hop: Hop, calendar: Calendar, first: date, last: date) -> list[O
     if (own := calendar.between(first, last)) is None:
         raise unknown_year(calendar, first.year)
     kept = [Observance(holiday) for holiday in own]
+    kept += [Observance(holiday, IF_CATHOLIC) for holiday in calendar.perhaps_between(first, last)]
     if calendar.subdivision is None:
         states = [local.place for local in _local(hop, calendar) if local.place.is_a("dbo:AdministrativeRegion")]
         taken = {holiday.date for holiday in own}
@@ -75,7 +78,7 @@ def kept_locally(hop: Hop, calendar: Calendar, first: date, last: date) -> dict[
     """The holidays of all the states, counties and towns of a calendar's country, each with those that keep it."""
     keepers: dict[Holiday, list[Thing]] = {}
     for local in _local(hop, calendar):
-        for holiday in local.between(first, last) or ():
+        for holiday in (*(local.between(first, last) or ()), *local.perhaps_between(first, last)):
             keepers.setdefault(holiday, []).append(local.place)
     return keepers
 
