@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ class Packages:
     """A folder of unpacked packages. Their data is read; their code is never run."""
 
     folder: Path
+    npm_versions: Mapping[str, str] = field(default_factory=NPM.copy)
 
     def fetch(self) -> None:
         """Download and unpack every package with pip, npm and micromamba."""
@@ -49,7 +50,7 @@ class Packages:
         (self.folder / "npm").mkdir(parents=True, exist_ok=True)
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--upgrade"]
         subprocess.run([*pip, "--target", str(self.pypi("")), *PYPI], check=True)
-        for name, version in NPM.items():
+        for name, version in self.npm_versions.items():
             subprocess.run(["npm", "pack", "--silent", f"{name}@{version}"], cwd=self.folder / "npm", check=True)
             with tarfile.open(f"{self.npm(name).parent}.tgz") as archive:
                 archive.extractall(self.npm(name).parent, filter="data")
@@ -60,7 +61,7 @@ class Packages:
     def require(self) -> None:
         """Raise if a package is missing, or is not at its pinned version."""
         expected = [self.pypi(pin.replace("-", "_").replace("==", "-") + ".dist-info") for pin in PYPI]
-        for path in (*expected, *map(self.npm, NPM), self.folder / "conda/share/cartopy"):
+        for path in (*expected, *map(self.npm, self.npm_versions), self.folder / "conda/share/cartopy"):
             if not path.exists():
                 raise FileNotFoundError(f"{path} is missing; add --fetch to download the source packages.")
 
@@ -70,7 +71,7 @@ class Packages:
 
     def npm(self, name: str, path: str = "") -> Path:
         """Return a file of an npm package."""
-        archive = f"{name.removeprefix('@').replace('/', '-')}-{NPM[name]}"
+        archive = f"{name.removeprefix('@').replace('/', '-')}-{self.npm_versions[name]}"
         return self.folder / "npm" / archive / "package" / path
 
     def cldr(self, name: str) -> Any:

@@ -1,0 +1,1 @@
+"""The recipe of the borders that ship beside the world snapshot."""
