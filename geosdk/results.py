@@ -34,7 +34,10 @@ class Drawn(_Result):
 
 
 class Place(_Result):
-    """A place by name, from the country down. A level is ``None`` when it is not known."""
+    """A place by name, from the country down. A level is ``None`` when it is not known.
+
+    ``across_border`` is the other country, where the position is too near a border to be sure of the side.
+    """
 
     country: str | None = None
     country_code: str | None = None
@@ -43,10 +46,12 @@ class Place(_Result):
     street: str | None = None
     landmark: str | None = None
     sea: str | None = None
+    across_border: str | None = None
 
     def __str__(self) -> str:
         levels = (self.landmark, self.street, self.city, self.state, self.country, self.sea)
-        return ", ".join(dict.fromkeys(level for level in levels if level)) or "no named place"
+        names = ", ".join(dict.fromkeys(level for level in levels if level)) or "no named place"
+        return f"{names} (on the border with {self.across_border})" if self.across_border else names
 
 
 class Candidate(_Result):

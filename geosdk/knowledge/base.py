@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from geosdk.knowledge.borders import BORDERS_FILE, Borders
 from geosdk.knowledge.coverage import Sources
 from geosdk.knowledge.functions import spatial_functions
 from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Gazetteer, Thing
@@ -15,12 +16,15 @@ from geosdk.storage.reader import Part
 REMEMBERED_SETS = 64
 # The candidates of all photos are drawn from a few thousand places.
 REMEMBERED = 2048
+_COUNTRY_CODES = "SELECT ?country ?code WHERE { ?country gs:countryCode ?code }"
 
 
 class KnowledgeBase:
     def __init__(self, part: Part) -> None:
         self.gazetteer = Gazetteer(part)
         self.spatial = SpatialIndex(self.gazetteer)
+        # They come with the world snapshot. Without them, countries are found by the outlines in the snapshots.
+        self.borders = Borders(part.file(BORDERS_FILE)) if BORDERS_FILE in part.record.files else None
         self.store = Store(part, spatial_functions(self.gazetteer, self.spatial))
         # The towns of a large country take a while to gather, and many questions start from them.
         self.members = lru_cache(REMEMBERED_SETS)(partial(_members, self.store, self.gazetteer))
@@ -38,8 +42,11 @@ class KnowledgeBase:
     @cached_property
     def country_codes(self) -> dict[str, str]:
         """ISO alpha-2 codes by IRI."""
-        rows = self.store.select("SELECT ?country ?code WHERE { ?country gs:countryCode ?code }")
-        return {row["country"]: row["code"] for row in rows}
+        return {row["country"]: row["code"] for row in self.store.select(_COUNTRY_CODES)}
+
+    @cached_property
+    def countries_by_code(self) -> dict[str, Thing]:
+        return countries_by_code(self.store.select, self.gazetteer)
 
     @cached_property
     def abbreviations(self) -> dict[str, tuple[Thing, ...]]:
@@ -67,6 +74,15 @@ class KnowledgeBase:
 
     def close(self) -> None:
         self.gazetteer.close()
+        if self.borders:
+            self.borders.close()
+
+
+def countries_by_code(select: Callable[[str], list[dict[str, str]]], gazetteer: Gazetteer) -> dict[str, Thing]:
+    """Where a later snapshot gives a code to a second entity, such as a former state, the more prominent has it."""
+    codes = {row["country"]: row["code"] for row in select(_COUNTRY_CODES)}
+    ranked = sorted(gazetteer.things(codes), key=lambda country: (country.has_shape, country.prominence))
+    return {codes[country.iri]: country for country in ranked}
 
 
 def _as_qualifier(place: Thing) -> tuple[bool, bool, float, str]:

@@ -10,6 +10,7 @@ import shapely.affinity
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position, boxes_around
 from geosdk.knowledge.store import Row
+from geosdk.knowledge.terms import SOURCE
 from geosdk.knowledge.wkt import read_wkt
 
 WHOLE_WORLD = shapely.box(-180, -90, 180, 90)
@@ -41,6 +42,10 @@ class Source:
     model_written: bool = False
     area: Any = None
     day: str = ""
+
+
+# A file beside the graph, so no snapshot describes it.
+BORDERS = Source(f"{SOURCE}borders", "OpenStreetMap's borders", "ODbL 1.0, © OpenStreetMap contributors")
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class Sources:
         ]
 
     def __getitem__(self, iri: str) -> Source:
-        return self._by_iri.get(iri) or Source(iri, iri)
+        return self._by_iri.get(iri) or (BORDERS if iri == BORDERS.iri else Source(iri, iri))
 
     def all(self) -> list[Source]:
         return sorted(self._by_iri.values(), key=lambda source: source.iri)

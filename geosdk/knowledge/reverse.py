@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import TOWN_CLASSES, Gazetteer, Thing
@@ -15,8 +15,12 @@ REGION_CLASSES = (
     *COUNTRY_CLASSES, "dbo:AdministrativeRegion", "dbo:Desert", "dbo:Island", "dbo:Lake", "dbo:MountainRange",
     "dbo:ProtectedArea", "dbo:River", "dbo:Sea", "gs:NaturalRegion",
 )  # fmt: skip
-# Territorial waters. They also absorb the error of a coastline drawn at 1:10 million.
+# How far from an outline drawn at 1:10 million its territorial waters reach.
 OFFSHORE_KM = 22.0
+# How far such an outline may be from a border.
+OUTLINE_ERROR_KM = 10.0
+# Beyond this, its usual error of a kilometre or two is too small a share to matter.
+ROUGH_ENOUGH_KM = 100.0
 # Nearer to land than this, a point outside the coastline is as likely to be on a quay as at sea.
 SHORE_KM = 3.0
 # With no boundary to go by, a town is taken as a disc at this density, within these limits.
@@ -36,12 +40,15 @@ SURVEYED = "gs:SurveyedArea"
 
 @dataclass(frozen=True)
 class Surroundings:
+    """``across`` is the other country, where the position is within the error of a border."""
+
     country: Thing | None = None
     state: Thing | None = None
     city: Thing | None = None
     landmark: Thing | None = None
     sea: Thing | None = None
     street: Thing | None = None
+    across: Thing | None = None
 
 
 def surroundings(knowledge: KnowledgeBase, position: Position) -> Surroundings:
@@ -50,32 +57,104 @@ def surroundings(knowledge: KnowledgeBase, position: Position) -> Surroundings:
     return found
 
 
-def _surroundings(knowledge: KnowledgeBase, position: Position) -> Surroundings:
+def surroundings_across(knowledge: KnowledgeBase, position: Position) -> Surroundings:
+    """As they are if a position on a border is really on its other side."""
+    return _surroundings(knowledge, position, is_across=True)
+
+
+def _surroundings(knowledge: KnowledgeBase, position: Position, *, is_across: bool = False) -> Surroundings:
     spatial = knowledge.spatial
     surveyed = [near.thing for near in spatial.within(position, 0, SURVEYED)]
     road = spatial.nearest(position, "gs:Street", limit_km=STREET_KM)
     street = road.thing if road else None
-    land = _holder(spatial, position, surveyed, COUNTRY_CLASSES)
-    is_outside = land is not None and land.distance_km > SHORE_KM
-    if is_outside and not spatial.nearest(position, "dbo:Sea", limit_km=OFFSHORE_KM):
-        land = None  # not offshore, but on land that belongs to no country
-    sea = _sea(spatial, position, land)
+    country, across = _by_borders(knowledge, position)
+    drawn_in, region, sea = country, _state(spatial, position, surveyed, country), None
+    # Within a state's outline a position is on land, which spares the look-ups of the coast.
+    if surveyed or is_across or region is None or region.distance_km > 0:
+        land = _land(spatial, position, surveyed)
+        country, across = _with_outline(knowledge, country, across, land)
+        if is_across:
+            country, across = across, country
+        if country != drawn_in:
+            region = _state(spatial, position, surveyed, country)
+        sea = _sea(spatial, position, land if country else None)
+        if sea and knowledge.borders and knowledge.borders.is_on_islet(position):
+            sea = None
     municipality = next((area for area in surveyed if area.is_a("gs:Municipality")), None)
     city = municipality and town_of(knowledge.gazetteer, spatial, municipality)
-    if land is None:
+    if country is None:
         return Surroundings(city=city, sea=sea, street=street)
-    country = land.thing
 
-    def is_domestic(thing: Thing) -> bool:
-        return country.iri in thing.countries
+    def is_domestic_sight(thing: Thing) -> bool:
+        return country.iri in thing.countries and is_sight(thing)
 
-    region = _holder(spatial, position, surveyed, ["dbo:AdministrativeRegion"], is_domestic)
     state = region.thing if region else None
-    sight = spatial.nearest(
-        position, "gs:Landmark", limit_km=LANDMARK_KM, accept=lambda thing: is_domestic(thing) and is_sight(thing)
-    )
+    sight = spatial.nearest(position, "gs:Landmark", limit_km=LANDMARK_KM, accept=is_domestic_sight)
     city = city or _town(knowledge, position, country, state)
-    return Surroundings(country, state, city, sight.thing if sight else None, sea, street)
+    return Surroundings(country, state, city, sight.thing if sight else None, sea, street, across)
+
+
+def _by_borders(knowledge: KnowledgeBase, position: Position) -> tuple[Thing | None, Thing | None]:
+    """The country of a position, and the one across a border that is too near to tell."""
+    if knowledge.borders is None:
+        return None, None
+    side, countries = knowledge.borders.side_of(position), knowledge.countries_by_code
+    return countries.get(side.code or ""), countries.get(side.across or "")
+
+
+def _land(spatial: SpatialIndex, position: Position, surveyed: Sequence[Thing]) -> Nearby | None:
+    """The nearest outline of a country in the snapshots."""
+    land = _holder(spatial, position, surveyed, COUNTRY_CLASSES)
+    if land and land.distance_km > SHORE_KM and not spatial.nearest(position, "dbo:Sea", limit_km=OFFSHORE_KM):
+        return None  # not offshore, but on land that belongs to no country
+    return land
+
+
+def _state(
+    spatial: SpatialIndex, position: Position, surveyed: Sequence[Thing], country: Thing | None
+) -> Nearby | None:
+    if country is None:
+        return None
+    return _holder(
+        spatial, position, surveyed, ["dbo:AdministrativeRegion"], lambda state: country.iri in state.countries
+    )
+
+
+def _with_outline(
+    knowledge: KnowledgeBase, country: Thing | None, across: Thing | None, land: Nearby | None
+) -> tuple[Thing | None, Thing | None]:
+    """An outline overrules the borders if it is surveyed, and stands in for them for a country with no ISO code."""
+    if knowledge.borders is None:
+        return land.thing if land else None, None
+    if land is None or land.thing == country:
+        return country, across
+    if land.distance_km == 0 and land.thing.is_a(SURVEYED):
+        return land.thing, across and country
+    return country or (None if land.thing.iri in knowledge.country_codes else land.thing), across
+
+
+def country_code_at(knowledge: KnowledgeBase, position: Position) -> str | None:
+    """Territorial waters count. It is quicker than ``surroundings``."""
+    if knowledge.borders:
+        return knowledge.borders.side_of(position).code
+    land = knowledge.spatial.nearest(position, *COUNTRY_CLASSES, limit_km=OFFSHORE_KM)
+    return knowledge.country_codes.get(land.thing.iri) if land else None
+
+
+def by_border(knowledge: KnowledgeBase, near: Nearby) -> Nearby:
+    """The way to a country's outline, corrected by the borders. Where they add nothing, it is ``near`` itself."""
+    if not (knowledge.borders and near.distance_km < ROUGH_ENOUGH_KM and near.thing.is_a(*COUNTRY_CLASSES)):
+        return near
+    if (code := knowledge.country_codes.get(near.thing.iri)) is None or near.thing.is_a(SURVEYED):
+        return near
+    around = surroundings(knowledge, near.origin)
+    if around.country == near.thing:
+        return near if around.sea else replace(near, distance_km=0.0, point=near.origin)
+    # From the sea or an island, a coast may be nearer than the end of a land border.
+    own = knowledge.country_codes.get(around.country.iri) if around.country and not around.sea else None
+    slack_km = OUTLINE_ERROR_KM if own in knowledge.borders.neighbours(code) else 0.0
+    crossing = knowledge.borders.nearest_crossing(near.origin, code, near.distance_km + slack_km)
+    return replace(near, distance_km=crossing.distance_km, point=crossing.point) if crossing else near
 
 
 def town_of(gazetteer: Gazetteer, spatial: SpatialIndex, municipality: Thing) -> Thing:
@@ -91,6 +170,7 @@ def town_of(gazetteer: Gazetteer, spatial: SpatialIndex, municipality: Thing) ->
 
 def place_of(knowledge: KnowledgeBase, around: Surroundings) -> Place:
     names = {level: thing.name for level, thing in vars(around).items() if thing}
+    names["across_border"] = names.pop("across", None)
     code = knowledge.country_codes.get(around.country.iri) if around.country else None
     return Place(**names, country_code=code)
 

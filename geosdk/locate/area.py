@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import EARTH_RADIUS_KM, HALF_GLOBE_KM, Position, position_of, unit_vectors
-from geosdk.knowledge.reverse import COUNTRY_CLASSES, OFFSHORE_KM
+from geosdk.knowledge.reverse import country_code_at
 from geosdk.locate.belief import NO_PROTOTYPE, NO_STATE, PINNED, Belief, Places
 
 # "Near" with no distance: a day trip.
@@ -61,7 +61,7 @@ def confine(belief: Belief, area: Area, knowledge: KnowledgeBase) -> Belief:
 def _filler(area: Area, knowledge: KnowledgeBase) -> Places:
     """The points of a spiral over the circle that fall on land; if none does, all of them."""
     points = _spiral(area)
-    codes = np.array([_country_code(knowledge, position_of(point)) for point in points])
+    codes = np.array([country_code_at(knowledge, position_of(point)) or "" for point in points])
     count = len(points)
     spread_km = np.full(count, area.radius_km / math.sqrt(count))
     filler = Places(points, spread_km, codes, np.full(count, NO_STATE), np.full(count, NO_PROTOTYPE))
@@ -74,8 +74,3 @@ def _spiral(area: Area) -> NDArray[np.float64]:
     steps = np.arange(FILLER_POINTS)[:, None]
     angle, turn = area.radius_km / EARTH_RADIUS_KM * np.sqrt(steps / FILLER_POINTS), steps * GOLDEN_ANGLE
     return np.asarray(np.cos(angle) * centre + np.sin(angle) * (np.cos(turn) * north + np.sin(turn) * east))
-
-
-def _country_code(knowledge: KnowledgeBase, position: Position) -> str:
-    land = knowledge.spatial.nearest(position, *COUNTRY_CLASSES, limit_km=OFFSHORE_KM)
-    return knowledge.country_codes.get(land.thing.iri, "") if land else ""

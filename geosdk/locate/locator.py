@@ -103,9 +103,11 @@ class Locator:
 
     def _known(self, position: Position, source: Literal["exif", "sidecar", "given"], radius_km: float) -> Location:
         place = place_of(self._knowledge, surroundings(self._knowledge, position))
+        doubt = f"That is on the border of {place.country} and {place.across_border}, and may be in either."
+        explanation = explain(place, f"{_ORIGINS[source]} {position}.", doubt if place.across_border else "")
         return Location(
             status="located", source=source, lat=position.lat, lon=position.lon, radius_km=radius_km,
-            place=place, confidence=1.0, explanation=explain(place, f"{_ORIGINS[source]} {position}."),
+            place=place, confidence=1.0, explanation=explanation,
             candidates=[Candidate(lat=position.lat, lon=position.lon, place=place, probability=1.0)],
         )  # fmt: skip
 

@@ -9,6 +9,7 @@ from functools import partial
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Position
+from geosdk.reason.answer.border_doubt import with_border_doubt
 from geosdk.reason.answer.compose import compose, unknown, values_of
 from geosdk.reason.answer.confidence import place_confidence
 from geosdk.reason.answer.wording import statement
@@ -74,6 +75,7 @@ class Asker:
         leaves = Tree(self.policy, self.verifier, situation.without).search(question, mentions, setting)
         pools = _pools(question, leaves)
         answer = _decide(question, pools, mentions, situation.location)
+        answer = with_border_doubt(answer, pools[0][0].links if pools else (), mentions)
         context = {"location": situation.location, "question": setting.question, "branches": other_branches(pools)}
         return answer.model_copy(update=context), _is_open(answer, pools[0][0] if pools else None)
 

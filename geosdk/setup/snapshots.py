@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.borders import BORDERS_FILE
 from geosdk.results import Snapshot
 from geosdk.setup.compiler.build import COMPILER_VERSION, Layer, compile_snapshots
 from geosdk.setup.editions import is_edition
@@ -129,7 +130,9 @@ def compile_all(change: Change) -> bool:
     snapshots = listed(change.manifest)
     records = [change.manifest.parts[PREFIX + snapshot.name] for snapshot in snapshots]
     contents = [" ".join(f"{name} {file.sha256}" for name, file in record.files.items()) for record in records]
-    recipes = [fingerprint([COMPILER_VERSION, *contents[:length]]) for length in range(len(records) + 1)]
+    borders = next(BUILT.glob(f"{BORDERS_FILE}.xz"), None)
+    compiler = fingerprint([COMPILER_VERSION, borders or ""])
+    recipes = [fingerprint([compiler, *contents[:length]]) for length in range(len(records) + 1)]
     done = next((length for length, recipe in enumerate(recipes) if change.holds(KNOWLEDGE, recipe)), None)
     layers = [_layer(change, *pair) for pair in zip(snapshots, records, strict=True)]
     if done == len(records):
@@ -137,7 +140,7 @@ def compile_all(change: Change) -> bool:
     base = change.part(KNOWLEDGE).folder if done else None
     source, licence = "compiled from the snapshots", "those of the snapshots"
     with change.write(KNOWLEDGE, recipe=recipes[-1], source=source, licence=licence) as folder:
-        compile_snapshots(layers[done:], folder, base)
+        compile_snapshots(layers[done:], folder, base, borders)
     return True
 
 

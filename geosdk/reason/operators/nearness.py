@@ -10,7 +10,7 @@ import shapely
 from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
 from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import compass_point, distance_km, distances_km, map_bearing
-from geosdk.knowledge.reverse import town_radius_km
+from geosdk.knowledge.reverse import by_border, town_radius_km
 from geosdk.knowledge.spatial import Nearby, gap, rough_gaps
 from geosdk.reason.answer.wording import amount, called, listed, ordinal, with_article
 from geosdk.reason.operators import candidates
@@ -53,9 +53,13 @@ def measure(hop: Hop, things: Sequence[Thing], origin: Thing, kind: Kind | None 
     hop.origin = called(origin)
     point = hop.position(origin, scale_km=None)
     tested = [predicate_of(key) for key in candidates.keys_tested(kind)] if kind else []
-    hop.fetch(queries.distances(things[: queries.LONGEST_SET], point if origin.iri == HERE else origin, tested))
     gaps = {thing: gap(start, shape_of(hop, thing)) for thing in things}
-    return {thing.iri: Nearby(thing, distance_km(*ends), *ends) for thing, ends in gaps.items()}
+    rough = {thing.iri: Nearby(thing, distance_km(*ends), *ends) for thing, ends in gaps.items()}
+    reached = {iri: near if origin.has_shape else by_border(hop.knowledge, near) for iri, near in rough.items()}
+    borders_km = {iri: near.distance_km for iri, near in reached.items() if near is not rough[iri]}
+    shown = things[: queries.LONGEST_SET]
+    hop.fetch(queries.distances(shown, point if origin.iri == HERE else origin, tested, borders_km))
+    return reached
 
 
 def nearest(hop: Hop, kind: Kind, place: Things) -> Things:
@@ -101,7 +105,7 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
         if found.unknown:
             none += f". The nearest that may do is {_placed(found.unknown[0], place, kind)}"
         raise DeadEndError("not_covered", none if claim else _uncovered(kind, place))
-    near = found.members[-1]
+    near = by_border(hop.knowledge, found.members[-1])
     measure(hop, [near.thing], origin, kind)
     # A nearer one may lie just beyond the edge of what the source covers.
     is_sure = claim is not None and claim.share_of(position, near.distance_km) == 1
@@ -204,7 +208,8 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     main = mapped >= MIN_MAPPED
     own = country_of(hop, origin) if kind.name == "country" else None
     searched = candidates.within(hop.knowledge, kind, position, radius_km)
-    found = [near for near in searched.members if near.thing not in (origin, own)]
+    found = [by_border(hop.knowledge, near) for near in searched.members if near.thing not in (origin, own)]
+    found = [near for near in found if near.distance_km <= radius_km]
     found = [near for near in found if not main or claims[0].describes(near.thing)]
     where = f"within {amount(radius_km, 'km')} of {origin_name(place)}"
     if not found and not main:

@@ -4,8 +4,9 @@ Only IRIs from the snapshots and numbers are put into a query, never the words o
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from geosdk.knowledge.coverage import BORDERS
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.terms import PREFIXES, SMALL_TOWN, SMALL_TOWN_SOURCE, expand, shorten
@@ -55,16 +56,29 @@ def ranked(subjects: str, predicates: Sequence[str], *, descending: bool, limit:
     return select(stated(subjects, predicates), "FILTER(isNumeric(?object))", order=order, limit=limit)
 
 
-def distances(things: Sequence[Thing], origin: Thing | Position, predicates: Sequence[str] = ()) -> str:
-    """Metres from ``origin`` to each of the things, which the spatial index has picked out, and these facts of them."""
+def distances(
+    things: Sequence[Thing],
+    origin: Thing | Position,
+    predicates: Sequence[str] = (),
+    borders_km: Mapping[str, float] | None = None,
+) -> str:
+    """Metres from ``origin`` to each of the things, which the spatial index has picked out, and these facts of them.
+
+    ``borders_km`` has the distances to countries that the borders gave, by IRI. They are stated, not measured again.
+    """
     start = f'"{origin.wkt}"^^geo:wktLiteral' if isinstance(origin, Position) else term(origin.iri)
-    rows = " ".join(f"({term(thing.iri)} {'geo:hasGeometry' if thing.has_shape else 'wgs:lat'})" for thing in things)
+    outlined = [thing for thing in things if thing.iri not in (borders_km or ())]
+    rows = " ".join(f"({term(thing.iri)} {'geo:hasGeometry' if thing.has_shape else 'wgs:lat'})" for thing in outlined)
     lines = [
         f"VALUES (?subject ?located) {{ {rows} }}",
         _sourced(rows, "?located ?where"),
         f"BIND({DISTANCE} AS ?predicate)",
         f"BIND(geof:distance(?subject, {start}, uom:metre) AS ?object)",
     ]
+    if borders_km:
+        rows = " ".join(f"({term(iri)} {DISTANCE} {km * 1000:.1f}e0 <{BORDERS.iri}>)" for iri, km in borders_km.items())
+        values = f"VALUES (?subject ?predicate ?object ?source) {{ {rows} }}"
+        lines = ["{", *lines, "} UNION {", values, "}"] if outlined else [values]
     if predicates:
         lines = ["{", *lines, "} UNION {", stated(one_of("subject", (thing.iri for thing in things)), predicates), "}"]
     return select(*lines, order="?object ?subject")

@@ -1,5 +1,6 @@
 """Compiling snapshots into a folder, from nothing or on top of an earlier compilation."""
 
+import lzma
 import os
 import shutil
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from geosdk.knowledge.borders import BORDERS_FILE
 from geosdk.setup.compiler.index import Index
 from geosdk.setup.compiler.loader import Loader
 from geosdk.setup.compiler.merge import SCHEMA, Merge
@@ -24,10 +26,16 @@ class Layer(NamedTuple):
     graph: str
 
 
-def compile_snapshots(layers: Sequence[Layer], folder: Path, base: Path | None = None) -> None:
-    """``base`` is the compiled form of the snapshots that come before ``layers``. It is left untouched."""
+def compile_snapshots(layers: Sequence[Layer], folder: Path, base: Path | None, borders: Path | None) -> None:
+    """``base`` is the compiled form of the snapshots that come before ``layers``. It is left untouched.
+
+    ``borders`` is the packed file of borders, if the world snapshot has one.
+    """
     if base:
         shutil.copytree(base, folder, copy_function=_share, dirs_exist_ok=True)
+    elif borders and any(layer.kind == "world" for layer in layers):
+        with lzma.open(borders) as packed, (folder / BORDERS_FILE).open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
     with closing(Loader(folder)) as loader, closing(Index(folder)) as index:
         for paths, kind, graph in layers:
             with scratch(folder, SCHEMA) as database:

@@ -1,12 +1,13 @@
 """Saying which town, state and country a newcomer is in, as the world snapshot does of everything."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import shapely
 
 from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
+from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.reverse import COUNTRY_CLASSES, REGION_CLASSES, SURVEYED, town_of
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.terms import expand
@@ -17,8 +18,10 @@ from geosdk_snapshots.dbpedia.ontology import CONTAINMENT
 from geosdk_snapshots.statements import CITY, COUNTRY, STATE, Facts
 
 SCHEMA = "CREATE TABLE holders (iri TEXT PRIMARY KEY, holders TEXT) WITHOUT ROWID;"
-# About 2 km. A border drawn at 1:10 million says nothing sure of a point nearer to it than this.
+# About 2 km. An outline drawn at 1:10 million says nothing sure of a point nearer to it than this.
 ROUGH_DEGREES = 0.02
+# DBpedia's positions are often whole minutes of arc, or the summit of a mountain that two countries share.
+DBPEDIA_ERROR_KM = 1.0
 _LARGER_THAN_A_TOWN = frozenset(
     map(expand, (*REGION_CLASSES, SURVEYED, "dbo:City", "dbo:Settlement", "dbo:Stream", "dbo:RailwayLine"))
 )
@@ -67,8 +70,11 @@ class Chains:
         return (country, state if len(state) == 1 else _NONE, _NONE) if len(country) == 1 else _NOWHERE
 
 
-def by_outline(index: Index, first: int) -> Iterator[tuple[str, Facts]]:
-    """Place the entities from row ``first`` on that have a position and no country, and update the index."""
+def by_outline(index: Index, first: int, by_code: Mapping[str, Thing], kind: str) -> Iterator[tuple[str, Facts]]:
+    """Place the entities from row ``first`` on that have a position and no country, and update the index.
+
+    ``by_code`` has the countries by ISO code, and ``kind`` is the snapshot's.
+    """
     unplaced = "FROM entity WHERE id >= ? AND lat IS NOT NULL AND countries = ''"
     (bounds,) = index.rows(f"SELECT min(lon), min(lat), max(lon), max(lat) {unplaced}", [first])
     if bounds[0] is None:
@@ -78,15 +84,25 @@ def by_outline(index: Index, first: int) -> Iterator[tuple[str, Facts]]:
         _Outlines(index, bounds, classes)
         for classes in (COUNTRY_CLASSES, ["dbo:AdministrativeRegion"], ["gs:Municipality"])
     )
+    coded = {country.iri for country in by_code.values()}
+
+    def country_at(point: shapely.Point) -> Thing | None:
+        outlined = countries.holding(point)
+        if index.borders is None or (outlined and (outlined.is_a(SURVEYED) or outlined.iri not in coded)):
+            return outlined
+        if kind != "dbpedia":
+            return by_code.get(index.borders.side_of(Position(point.y, point.x)).code or "")
+        side = index.borders.side_of(Position(point.y, point.x), DBPEDIA_ERROR_KM)
+        return None if side.across else by_code.get(side.code or "")
+
     town = lru_cache(CACHED)(lambda municipality: town_of(index, spatial, municipality))
     sql = f"SELECT id, iri, lat, lon, classes {unplaced} ORDER BY id LIMIT {CACHED}"
     while rows := index.rows(sql, [first]):
         first = rows[-1][0] + 1
         for number, iri, lat, lon, classes in rows:
             point, is_small = shapely.Point(lon, lat), _LARGER_THAN_A_TOWN.isdisjoint(classes.split())
-            country, state = countries.holding(point), states.holding(point)
-            if not (country and state and country.iri in state.countries) or expand(SURVEYED) in classes:
-                state = None
+            country = country_at(point)
+            state = states.holding(point, country) if country and expand(SURVEYED) not in classes else None
             municipality = towns.holding(point) if is_small else None
             levels = {COUNTRY: country, STATE: state, CITY: municipality and town(municipality)}
             facts = {level: [f"<{it.iri}>"] for level, it in levels.items() if it and it.iri != iri}
@@ -110,9 +126,10 @@ class _Outlines:
         self._pieces = shapely.from_wkb([wkb for _, wkb in rows]) if rows else []
         self._tree = shapely.STRtree(self._pieces)
 
-    def holding(self, point: shapely.Point) -> Thing | None:
-        """The surveyed outline that holds the point; else the only outline that is anywhere near."""
+    def holding(self, point: shapely.Point, country: Thing | None = None) -> Thing | None:
+        """The surveyed outline that holds the point; else the only outline, of that country, that is anywhere near."""
         near: list[int] = self._tree.query(point, "dwithin", ROUGH_DEGREES).tolist()
+        near = [piece for piece in near if country is None or country.iri in self._things[piece].countries]
         for piece in near:
             if self._is_surveyed[piece] and self._pieces[piece].intersects(point):
                 return self._things[piece]

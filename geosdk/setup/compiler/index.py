@@ -8,6 +8,7 @@ from typing import Any
 
 import shapely
 
+from geosdk.knowledge.borders import BORDERS_FILE, Borders
 from geosdk.knowledge.gazetteer import INDEX_FILE, SCHEMA, Gazetteer
 from geosdk.knowledge.geodesy import SEGMENT_DEGREES
 from geosdk.knowledge.wkt import read_wkt
@@ -26,10 +27,16 @@ class Index(Gazetteer):
 
     def __init__(self, folder: Path) -> None:
         self._root, self._lock = folder, threading.Lock()
+        self.borders = Borders(folder / BORDERS_FILE) if (folder / BORDERS_FILE).exists() else None
         is_new = not (folder / INDEX_FILE).exists()
         self.database = self._database = sqlite3.connect(folder / INDEX_FILE)
         self.database.executescript(UNJOURNALLED + SCHEMA * is_new)
         self._class_ids: dict[str, int] = dict(self.rows("SELECT iri, id FROM class"))
+
+    def close(self) -> None:
+        super().close()
+        if self.borders:
+            self.borders.close()
 
     def number_of(self, iri: str) -> int | None:
         """The row of the entity that has this IRI, as its own or as another."""

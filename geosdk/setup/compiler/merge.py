@@ -11,6 +11,7 @@ from typing import Any
 import shapely
 from tqdm import tqdm
 
+from geosdk.knowledge.base import countries_by_code
 from geosdk.knowledge.coverage import Sources
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.spatial import SpatialIndex
@@ -106,7 +107,8 @@ class Merge:
                 self._take(subject, facts, graph, admission, chains)
         self._loader.send()
         self._merge_twins(graph, {source.iri for source in sources.all() if source.model_written})
-        for subject, facts in containment.by_outline(self._index, self._held.first_new):
+        countries = countries_by_code(lambda query: select(self._loader.store, query), self._index)
+        for subject, facts in containment.by_outline(self._index, self._held.first_new, countries, self._kind):
             self._loader.add(lines_of(subject, facts, graph))
         self._loader.flush()
 
