@@ -1,6 +1,7 @@
 """The stages behind a ``GeoReasoner``, each loaded on first need, and how a photo reaches a question."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,10 @@ from geosdk._photo_cache import HeldPhoto, ResultCache
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coordinates import to_position
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.zones import zone_at
 from geosdk.locate.effort import Stages
 from geosdk.locate.locator import Locator, read_views
-from geosdk.reason.context import Ablation, Context, check_question, spoken_in, to_moment, units_for
+from geosdk.reason.context import Ablation, Context, check_question, check_when, spoken_in, to_moment, units_for
 from geosdk.results import Answer, Location, VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
@@ -46,10 +48,11 @@ class Engine:
         self.graph = Once(lambda: _load_graph(knowledge(), endpoint()))
 
     def answer(self, request: Request, cache: ResultCache) -> Answer:
-        question, moment = check_question(request.question), to_moment(request.when)
+        question, when = check_question(request.question), check_when(request.when)
         position = None if request.at is None else to_position(request.at)
         location = self.where(request, cache)
         look = partial(self._subjects, request.photo, location, position, cache)
+        moment = to_moment(when, self._zone_of(location))
         context = Context(location, moment, look, self._without, request.allow_llm_answers is True)
         with spoken_in(units_for(question, self._units)):
             return self.asker().ask(question, context)
@@ -70,6 +73,12 @@ class Engine:
             if stage:
                 stage.close()
         self.bundle.close()
+
+    def _zone_of(self, location: Location | None) -> tzinfo | None:
+        """A guess that the locator does not stand behind may be on any continent, so it sets no clock."""
+        if location is None or location.status != "located" or location.lat is None or location.lon is None:
+            return None
+        return zone_at(self.knowledge(), Position(location.lat, location.lon))
 
     def _subjects(
         self, photo: HeldPhoto | Location | None, location: Location | None, at: Position | None, cache: ResultCache

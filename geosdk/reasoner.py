@@ -93,7 +93,8 @@ class GeoReasoner:
             question: In English.
             photo: A photo, views of one place, or a ``Location``. It is "this", and "here" unless ``at`` is given.
             at: The position that "here" means.
-            when: The moment that "now" means, for seasons and daylight saving. By default, the present.
+            when: The moment that "now" means; by default, the present. With no zone it is local time at the
+                position, or UTC if there is none.
             allow_llm_answers: Lets the bundle's language model, if it has one, answer what the graph cannot.
         """
         check_question(question)  # at once, before the photo is decoded

@@ -22,7 +22,7 @@ from geosdk.batch.sources import JobSource
 from geosdk.errors import InputError
 from geosdk.locate.locator import check_effort
 from geosdk.photos.sources import printable
-from geosdk.reason.context import check_question, check_units, to_moment
+from geosdk.reason.context import check_question, check_units, check_when
 from geosdk.reasoner import GeoReasoner
 from geosdk.report import check_report_path
 
@@ -87,7 +87,7 @@ def run_batch(
         effort=check_effort(effort),
         units=check_units(units),
         when=when,
-        now=to_moment(when).isoformat(),
+        now=check_when(when).isoformat(),
         allow_llm_answers=allow_llm_answers,
         folder=_folder_digest(jobs),
     )

@@ -34,7 +34,8 @@ LlmAnswersOption = Annotated[
     typer.Option("--allow-llm-answers", help="Where the graph has no answer, take a language model's, unverified."),
 ]
 WhenOption = Annotated[
-    str | None, typer.Option(metavar="DATE", help="The moment of asking, such as 2027-07-14; now by default.")
+    str | None,
+    typer.Option(metavar="DATE", help="The moment of asking, such as 2027-07-14T09:30 (local time); now by default."),
 ]
 
 

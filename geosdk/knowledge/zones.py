@@ -8,6 +8,8 @@ from importlib import resources
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
+import shapely
 import tzfpy
 
 from geosdk.knowledge.base import KnowledgeBase
@@ -16,6 +18,9 @@ from geosdk.knowledge.geodesy import EARTH_RADIUS_KM, Position
 # tzfpy's polygons are simplified by up to 111 m, and the borders by a tenth of that.
 ZONE_ERROR_KM = 0.15
 PROBES = 12
+# A region is sampled on a grid with this many points a side, and no nearer its rough outline than this.
+GRID_POINTS = 30
+OUTLINE_MARGIN_DEGREES = 0.05
 # Kept by railways and offices where the people keep another time, so the other is named first.
 NATIONWIDE = "Asia/Shanghai"
 # Countries that the database gives no zone.
@@ -51,6 +56,17 @@ def zones_at(position: Position, country_code: str | None) -> list[ZoneInfo]:
         nearby = [key for probe in _ring_around(position) for key in tzfpy.get_tzs(probe.lon, probe.lat)]
         keys = [key for key in nearby if key in own][:1] or keys or nearby[:1] or [_nautical(position)]
     return [zone_named(key) for key in sorted(keys, key=lambda key: (key not in own, key == NATIONWIDE))]
+
+
+def zones_over(outline: Any) -> list[ZoneInfo]:
+    """The zones that cover more than about a five-hundredth of a region."""
+    west, south, east, north = outline.bounds
+    grid = np.stack(np.meshgrid(np.linspace(west, east, GRID_POINTS), np.linspace(south, north, GRID_POINTS)), -1)
+    crosses = grid.reshape(-1, 1, 2) + np.multiply([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)], OUTLINE_MARGIN_DEGREES)
+    covered = shapely.STRtree(shapely.points(crosses).ravel()).query(shapely.get_parts(outline), "covers")[1]
+    is_inside = np.isin(np.arange(crosses.size // 2), covered).reshape(len(crosses), -1)
+    keys = {key for lon, lat in crosses[is_inside.all(axis=1), 0].tolist() for key in tzfpy.get_tzs(lon, lat)}
+    return [zone_named(key) for key in sorted(keys) if not key.startswith("Etc/")]
 
 
 def _nautical(position: Position) -> str:

@@ -15,7 +15,7 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import HALF_GLOBE_KM, Position
-from geosdk.knowledge.zones import zones_at
+from geosdk.knowledge.zones import zone_at
 from geosdk.reason.answer.entities import entities_of
 from geosdk.reason.context import to_moment
 from geosdk.reason.linking.kind_words import Role, kind_phrases, lexicon, phrase_key
@@ -43,7 +43,7 @@ def nearby(
 ) -> list[Entity]:
     """The arguments are those of ``GeoReasoner.nearby``, as the caller gave them."""
     kind, count, radius_km = to_kind(what), check_limit(limit), _checked_radius(within_km)
-    moment, period = _when_open(open_at, position)
+    moment, period = _when_open(knowledge, open_at, position)
     setting = Setting(knowledge, moment, position)
     claim = _claim(knowledge, kind, position)
     searched = kind if open_at is None else hours.open_at(Hop(setting), kind, period)
@@ -99,12 +99,12 @@ def _checked_radius(within_km: Any) -> float | None:
     return min(float(within_km), HALF_GLOBE_KM)
 
 
-def _when_open(open_at: Any, position: Position) -> tuple[datetime, Period]:
+def _when_open(knowledge: KnowledgeBase, open_at: Any, position: Position) -> tuple[datetime, Period]:
     """A bare date is any time of that day."""
     if open_at is None or open_at is True or (isinstance(open_at, str) and open_at.strip().lower() == "now"):
         return datetime.now(UTC), NOW
     try:
-        moment = to_moment(open_at, zones_at(position, None)[0])
+        moment = to_moment(open_at, zone_at(knowledge, position))
     except InputError:
         raise InputError(f'open_at={open_at!r} is no time; give "now", a datetime or 2027-07-14T21:00.') from None
     if isinstance(open_at, str):

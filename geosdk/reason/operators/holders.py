@@ -1,10 +1,13 @@
 """Whose facts speak for a place: its landmark's, town's, state's or country's. Regional facts come first."""
 
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.reverse import Surroundings, surroundings
+from geosdk.knowledge.zones import zones_at
 from geosdk.reason.operators.elevation import level_with
+from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop
 from geosdk.reason.program.values import HERE
 from geosdk.reason.vocabulary import KINDS, Relation
@@ -15,7 +18,6 @@ TOWN_KM = 25.0
 AIRPORT_KM = 50.0
 CLIMATE_KM = 120.0
 STATE_KM = 300.0
-SAME_CLOCK_KM = 800.0
 CLIMATE_CLASSES = ("dbo:City", "gs:Landmark", "gs:ClimateCell")
 
 
@@ -57,6 +59,18 @@ def country_of(hop: Hop, thing: Thing) -> Thing | None:
     return hop.things(thing.countries)[0] if len(thing.countries) == 1 else None
 
 
+def zones_of_spot(hop: Hop, spot: Thing) -> list[ZoneInfo]:
+    """The zones in use at a spot, by polygon. The step's evidence is that its country has them."""
+    position = hop.position(spot, scale_km=STATE_KM)
+    country = country_of(hop, spot) or around(hop, spot).country
+    zones = zones_at(position, hop.knowledge.country_codes.get(country.iri) if country else None)
+    rows = hop.fetch(queries.facts(queries.one_of("subject", [country.iri] if country else []), ["dbo:timeZone"]))
+    keys = {zone.key for zone in zones}
+    named = {thing.iri for thing in hop.things(row.object for row in rows) if thing.name in keys}
+    hop.keep(row for row in rows if row.object in named)
+    return zones
+
+
 _SCALES = {
     "landmark": TOWN_KM,
     "city": TOWN_KM,
@@ -64,7 +78,6 @@ _SCALES = {
     "airport": TOWN_KM,
     "close_by": TOWN_KM,
     "climate": STATE_KM,
-    "town": STATE_KM,
     "state": STATE_KM,
     "country": None,
 }
@@ -101,15 +114,6 @@ def _near(hop: Hop, thing: Thing, level: str) -> Iterator[Thing]:
         nearby = [spatial.nearest(position, KINDS["major_airport"].iri, limit_km=AIRPORT_KM)]
     elif level == "close_by":
         nearby = [*level_with(hop, position)]
-    elif level == "climate":
-        nearby = [spatial.nearest(position, name, limit_km=CLIMATE_KM) for name in CLIMATE_CLASSES]
     else:
-        # Clocks follow states or, where a state has no outline, countries.
-        found_in = around(hop, thing)
-        region = found_in.state or found_in.country
-
-        def shares_clock(town: Thing) -> bool:
-            return region is not None and region.iri in (town.state, *town.countries)
-
-        nearby = [spatial.nearest(position, "dbo:City", limit_km=SAME_CLOCK_KM, accept=shares_clock)]
+        nearby = [spatial.nearest(position, name, limit_km=CLIMATE_KM) for name in CLIMATE_CLASSES]
     yield from (near.thing for near in sorted(filter(None, nearby), key=lambda near: near.distance_km))

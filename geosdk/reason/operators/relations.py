@@ -10,7 +10,7 @@ from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, listed, names_of, plural
 from geosdk.reason.operators.customs import items_of, reworded
 from geosdk.reason.operators.elevation import nearest_height
-from geosdk.reason.operators.holders import holders
+from geosdk.reason.operators.holders import holders, is_spot, zones_of_spot
 from geosdk.reason.operators.public_holidays import LIBRARY, calendar_at, holidays_of
 from geosdk.reason.operators.venues import contact, has_contact
 from geosdk.reason.program import queries
@@ -37,6 +37,8 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
         return contact(hop, subjects, relation)
     if len(subjects.meant) > MAX_FOLLOWED:
         raise DeadEndError("not_covered", f"{subjects.name} are too many to give the {relation.label} of each")
+    if relation.name == "time_zone" and len(subjects.meant) == 1 and is_spot(first):
+        return _time_zone(hop, first)
     for group in _readings(subjects):
         if found := look_up(hop, group, relation):
             if relation.name == "holiday" and (calendar := _calendar(hop, group, found)):
@@ -102,6 +104,14 @@ def look_up(hop: Hop, subjects: Sequence[Thing], relation: Relation) -> Found:
                 break
     hop.keep(row for _, _, held in found for row in held)
     return found
+
+
+def _time_zone(hop: Hop, spot: Thing) -> Things:
+    """A nautical zone is in no snapshot, so it is an entity by name alone."""
+    keys = [zone.key for zone in zones_of_spot(hop, spot)]
+    held = {thing.name: thing for thing in hop.things(row.object for row in hop.used)}
+    zones = tuple(held.get(key) or Thing(f"urn:geosdk:zone:{key}", key) for key in keys)
+    return Things(zones, of=(spot,), name=listed(keys), says=_says(spot, RELATIONS["time_zone"], keys))
 
 
 def _downstream(hop: Hop, found: Found, result: Result) -> Result:
