@@ -94,4 +94,4 @@ def in_pixels(box: Box, image: Image.Image) -> tuple[int, int, int, int]:
 
 def _shot(photo: Photo, detail_side_px: int) -> Shot:
     picture = read_photo(photo := rereadable(photo))
-    return Shot(picture.image, picture.fix, photo, detail_side_px, taken_at=picture.taken_at)
+    return Shot(picture.image, picture.fix, photo, detail_side_px, taken_at=picture.taken_at, camera=picture.camera)

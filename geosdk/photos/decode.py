@@ -49,6 +49,7 @@ class Picture:
     image: Image.Image
     fix: Fix | None = None
     taken_at: datetime | None = field(default=None, kw_only=True)
+    camera: str = field(default="", kw_only=True)
 
 
 class _Jpeg(JpegImagePlugin.JpegImageFile):
@@ -90,10 +91,9 @@ def _from_image(image: Image.Image, name: str, least_side_px: int) -> Picture:
 def _decode(stream: IO[bytes], name: str, least_side_px: int) -> Picture:
     if size_of(stream) == 0:
         raise PhotoError(f"{name} is empty; copy it from the camera again.")
-    head, pixels = stream.read(32), 0
-    stream.seek(0)
+    pixels = 0
     try:
-        image = _open(stream, head)
+        image = open_image(stream)
         _check_pixels(name, *image.size)
         pixels = image.width * image.height
         if not isinstance(image, _Jpeg):
@@ -138,7 +138,10 @@ def _too_many_pixels(name: str, most: int) -> PhotoError:
     return PhotoError(f"{name} has too many pixels, over {most // 10**6} million; save a smaller copy as JPEG.")
 
 
-def _open(stream: IO[bytes], head: bytes) -> Image.Image:
+def open_image(stream: IO[bytes]) -> Image.Image:
+    """Its header and metadata are read, and its pixels not yet."""
+    head = stream.read(32)
+    stream.seek(0)
     if head.startswith(_JPEG_START):
         # Image.open refuses 200 megapixels, though at reduced size they take 10 MB.
         return _Jpeg(stream)
@@ -155,7 +158,7 @@ def _open(stream: IO[bytes], head: bytes) -> Image.Image:
 def _picture(image: Image.Image, least_side_px: int) -> Picture:
     stated = read_exif(image)  # first, as a TIFF's tags are read from its file, which loading may close
     image.load()
-    if not stated.is_complete and isinstance(packet := image.info.get("xmp"), bytes | str):
+    if isinstance(packet := image.info.get("xmp"), bytes | str):
         stated = stated.filled_from(read_xmp(packet))
     turn = _turn_to_upright(image)  # after loading, which rotates a TIFF and drops its tag
     rgb = _to_rgb(image)
@@ -164,7 +167,7 @@ def _picture(image: Image.Image, least_side_px: int) -> Picture:
     if turn is not None:
         rgb = rgb.transpose(turn)
         rgb.info = {}  # or the orientation would be applied again by the next reader
-    return Picture(rgb, stated.fix, taken_at=stated.taken_at)
+    return Picture(rgb, stated.fix, taken_at=stated.taken_at, camera=stated.camera)
 
 
 def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:

@@ -3,12 +3,13 @@
 import math
 import re
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from PIL import ExifTags, Image
 
-from geosdk.photos.metadata import VOID_MEASUREMENT, Fix, Metadata, to_degrees, valid_fix
+from geosdk.photos.metadata import VOID_MEASUREMENT, Fix, Metadata, to_degrees, unless_estimated, valid_fix
 
 GPS, TAG = ExifTags.GPS, ExifTags.Base
 # The plain DateTime tag is left out: it is when the file was last edited.
@@ -16,17 +17,19 @@ _TIME_TAGS = (
     (TAG.DateTimeOriginal, TAG.SubsecTimeOriginal, TAG.OffsetTimeOriginal),
     (TAG.DateTimeDigitized, TAG.SubsecTimeDigitized, TAG.OffsetTimeDigitized),
 )
+_CAMERA_TAGS = (TAG.Make, TAG.Model, TAG.BodySerialNumber)
 _TIME = re.compile(r"(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d:\d\d(?::\d\d)?)")
 
 
 def read_exif(image: Image.Image) -> Metadata:
     """What is missing, damaged or not to be trusted is ``None``."""
-    fix = taken_at = None
+    fix, taken_at, camera = None, None, ""
     with suppress(Exception):  # damaged metadata fails in any way, and must not cost the pixels
         fix = _fix(image.getexif().get_ifd(ExifTags.IFD.GPSInfo))
     with suppress(Exception):
-        taken_at = _taken_at({**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)})
-    return Metadata(fix, taken_at)
+        tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
+        taken_at, camera = _taken_at(tags), " ".join(_text(tags.get(tag)) for tag in _CAMERA_TAGS).strip()
+    return Metadata(fix, taken_at, camera)
 
 
 def _fix(tags: dict[int, Any]) -> Fix | None:
@@ -39,7 +42,18 @@ def _fix(tags: dict[int, Any]) -> Fix | None:
     if north_south not in ("N", "S", *unstated) or east_west not in ("E", "W", *unstated):
         return None
     degrees = to_degrees(lat, north_south == "S"), to_degrees(lon, east_west == "W")
-    return valid_fix(*degrees, tags.get(GPS.GPSHPositioningError))
+    fix = unless_estimated(
+        valid_fix(*degrees, tags.get(GPS.GPSHPositioningError)), _text(tags.get(GPS.GPSProcessingMethod))
+    )
+    return fix and replace(fix, at=_satellite_time(tags))
+
+
+def _satellite_time(tags: dict[int, Any]) -> datetime | None:
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        hours, minutes, seconds = _parts(tags[GPS.GPSTimeStamp])
+        day = datetime.strptime(_text(tags[GPS.GPSDateStamp]), "%Y:%m:%d").replace(tzinfo=UTC)
+        return day + timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    return None
 
 
 def _parts(angle: Any) -> list[float]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from geosdk.photos.metadata import Metadata, valid_fix
-from geosdk.photos.xmp import read_xmp
+from geosdk.photos.xmp import parse_xmp, read_xmp
 
 # Far above an editor's longest history of changes.
 MAX_SIDECAR_BYTES = 20_000_000
@@ -33,15 +33,37 @@ _TAKEOUT_COPY = re.compile(
 def with_sidecars(path: Path, inside: Metadata) -> Metadata:
     """Fill in what the photo's own file does not state. A sidecar that cannot be read is passed over."""
     found = inside
-    for name, read, is_shared in () if inside.is_complete else _candidates(path):
+    for name, read, is_shared in _candidates(path):
+        # Every XMP file is read, as one may say that the position in hand is only an estimate.
+        if found.is_complete and read is not read_xmp:
+            break
         # os.path, as pathlib raises on a name that is too long.
         if os.path.isfile(sidecar := f"{path.parent}{os.sep}{name}"):  # noqa: PTH113
             stated = _read(Path(sidecar), read)
-            if not (is_shared and _is_another_moment(inside.taken_at, stated.taken_at)):
+            if not (is_shared and is_another_moment(inside.taken_at, stated.taken_at)):
                 found = found.filled_from(replace(stated, fix=stated.fix and replace(stated.fix, source="sidecar")))
-            if found.is_complete:
-                break
     return found
+
+
+def broken_sidecars(path: Path) -> list[str]:
+    """The names of a photo's sidecars that cannot be read."""
+    broken: dict[str, str] = {}
+    for name, read, is_shared in _candidates(path):
+        sidecar = path.parent / name
+        # Any program may keep a JSON file under a photo's stem.
+        if (read is read_xmp or not is_shared) and os.path.isfile(sidecar) and not _is_sound(sidecar):  # noqa: PTH113
+            broken.setdefault(name.lower(), name)
+    return list(broken.values())
+
+
+def _is_sound(sidecar: Path) -> bool:
+    try:
+        if sidecar.stat().st_size > MAX_SIDECAR_BYTES:
+            return False
+        parse = parse_xmp if sidecar.suffix.lower() == ".xmp" else json.loads
+        return parse(sidecar.read_bytes()) is not None
+    except (OSError, ValueError, RecursionError):
+        return False
 
 
 def _candidates(path: Path) -> Iterator[tuple[str, Callable[[bytes], Metadata], bool]]:
@@ -95,5 +117,5 @@ def _pair(position: Any) -> tuple[float, float]:
         return 0.0, 0.0
 
 
-def _is_another_moment(first: datetime | None, second: datetime | None) -> bool:
+def is_another_moment(first: datetime | None, second: datetime | None) -> bool:
     return bool(first and second and abs(first.replace(tzinfo=None) - second.replace(tzinfo=None)) > MAX_CLOCK_GAP)

@@ -7,8 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from xml.etree import ElementTree
 
-from geosdk.photos.metadata import VOID_MEASUREMENT, Fix, Metadata, to_degrees, valid_fix
+from geosdk.photos.metadata import VOID_MEASUREMENT, Fix, Metadata, to_degrees, unless_estimated, valid_fix
 
+GEOSDK_NAMESPACE = "urn:geosdk:xmp:1.0/"
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _EXIF = "{http://ns.adobe.com/exif/1.0/}"
 _DJI = "{http://www.dji.com/drone-dji/1.0/}"
@@ -20,6 +21,7 @@ _POSITIONS = (
     (f"{_DJI}GpsLatitude", f"{_DJI}GpsLongtitude"),  # as some of its drones spell it
     (f"{_DJI}Latitude", f"{_DJI}Longitude"),
 )
+_MARKS = (f"{_EXIF}GPSProcessingMethod", f"{{{GEOSDK_NAMESPACE}}}Estimate")
 _TIMES = (
     f"{_EXIF}DateTimeOriginal",
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
@@ -29,20 +31,33 @@ _NUMBER = r"\d+(?:\.\d*)?(?:/\d+)?"
 
 
 def read_xmp(packet: bytes | str) -> Metadata:
-    """What is missing, damaged or not to be trusted is ``None``."""
+    """What is missing, damaged or not to be trusted is ``None``, and so is a position that geosdk estimated."""
+    if (root := parse_xmp(packet)) is None:
+        return Metadata()
+    own = properties_of(root)
+    created = _properties(node for location in root.iter(_LOCATION_CREATED) for node in location.iter())
+    marks = " ".join(own.get(name, "") for name in _MARKS)
+    times = (_time(own.get(name, "")) for name in _TIMES)
+    fix = unless_estimated(fix_in(own), marks) or unless_estimated(fix_in(created), marks)
+    return Metadata(fix, next(filter(None, times), None), marks=marks.strip())
+
+
+def parse_xmp(packet: bytes | str) -> ElementTree.Element | None:
+    """``None`` if it is not XML."""
     # A packet inside a photo is padded, at times with zero bytes or with what an earlier one left.
     if isinstance(packet, bytes) and (end := packet.find(b"<?xpacket end")) > 0:
         packet = packet[:end]
     elif isinstance(packet, bytes) and packet.lstrip().startswith(b"<") and packet[1:2] != b"\0":
         packet = packet.strip(b"\0 \r\n\t")
     try:
-        root = ElementTree.fromstring(packet)
+        return ElementTree.fromstring(packet)
     except (ElementTree.ParseError, ValueError, LookupError):
-        return Metadata()
-    own = _properties(description for graph in root.iter(f"{_RDF}RDF") for description in graph)
-    created = _properties(node for location in root.iter(_LOCATION_CREATED) for node in location.iter())
-    times = (_time(own.get(name, "")) for name in _TIMES)
-    return Metadata(_fix(own) or _fix(created), next(filter(None, times), None))
+        return None
+
+
+def properties_of(root: ElementTree.Element) -> dict[str, str]:
+    """The packet's own properties, by ``{namespace}name``. A list or a structure has no text."""
+    return _properties(description for graph in root.iter(f"{_RDF}RDF") for description in graph)
 
 
 def _properties(nodes: Iterable[ElementTree.Element]) -> dict[str, str]:
@@ -53,7 +68,7 @@ def _properties(nodes: Iterable[ElementTree.Element]) -> dict[str, str]:
     return {name: value.strip() for name, value in found.items()}
 
 
-def _fix(properties: Mapping[str, str]) -> Fix | None:
+def fix_in(properties: Mapping[str, str]) -> Fix | None:
     if properties.get(f"{_EXIF}GPSStatus", "").upper() == VOID_MEASUREMENT:
         return None
     error_m = properties.get(f"{_EXIF}GPSHPositioningError", "")
