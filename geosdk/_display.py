@@ -16,6 +16,7 @@ _HOW = {
     "exif": "from the photo's GPS fix",
     "sidecar": "from the photo's sidecar file",
     "given": "as given",
+    "trip": "from the trip",
 }
 # Control codes drive a terminal, bidirectional overrides reorder what follows, and surrogates cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,7 +36,7 @@ def where(location: "Location") -> str:
 
 
 def how(location: "Location") -> str:
-    is_guess = location.source == "pixels" and location.status != "no_place"
+    is_guess = location.is_estimate and location.status != "no_place"
     return _HOW[location.source] + (f", {location.confidence:.0%} sure of the country" if is_guess else "")
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rdflib import Graph
 
     from geosdk.knowledge.sparql import Endpoint
+    from geosdk.locate.trip.cells import Cells
     from geosdk.reason.asker import Asker
 
 
@@ -42,7 +43,8 @@ class Engine:
     ) -> None:
         self.bundle, self.effort, self._without, self._units = bundle, effort, without, units
         self.knowledge = knowledge = Once(lambda: KnowledgeBase(bundle.part("knowledge")))
-        self.locator = Once(lambda: Locator(bundle, knowledge(), compute))
+        self.locator = locator = Once(lambda: Locator(bundle, knowledge(), compute))
+        self.cells = Once(lambda: _load_cells(locator()))
         self.asker = Once(lambda: _load_asker(bundle, knowledge(), compute))
         self.endpoint = endpoint = Once(lambda: _load_endpoint(bundle))
         self.graph = Once(lambda: _load_graph(knowledge(), endpoint()))
@@ -88,6 +90,12 @@ class Engine:
         if location and location.source == "pixels":
             return self.locator().subjects(location)
         return cache.recall((photo.key, at, "subjects"), partial(self.locator().subjects, photo.views, at=at))
+
+
+def _load_cells(locator: Locator) -> "Cells":
+    from geosdk.locate.trip.cells import Cells
+
+    return Cells(locator.pipeline().scene_scorer.scene.prior)
 
 
 def _load_asker(bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> "Asker":

@@ -22,9 +22,13 @@ def in_order(
     items: Iterable[Item], prepare: Callable[[Item], Callable[[], Result]], workers: int
 ) -> Iterator[Result | Failure]:
     """``prepare`` runs as each item is drawn, and what it returns runs in a worker."""
+    check_many(items)
+    return _in_order(iter(items), prepare, workers)
+
+
+def check_many(items: object) -> None:
     if isinstance(items, str | bytes | os.PathLike | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"{label_of(items)} is one input, not many; give a list of them, such as [photo].")
-    return _in_order(iter(items), prepare, workers)
 
 
 def _in_order(

@@ -1,10 +1,11 @@
 """``GeoReasoner``: it opens a bundle and wires the stages together."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from datetime import date, datetime
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from geosdk._engine import Engine, Request
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from rdflib import Graph
     from rdflib.query import Result
 
+    from geosdk._trip import TripRun
+    from geosdk.locate.trip.track import TrackFiles
     from geosdk.report import Report, Reportable
 
 
@@ -126,6 +129,30 @@ class GeoReasoner:
 
         return in_order(photos, lambda photo: partial(locate, hold(photo)), self._cores.count)
 
+    def locate_trip(
+        self,
+        photos: Iterable[Photo | Sequence[Photo]],
+        track: "TrackFiles | None" = None,
+        *,
+        effort: str | Stages | None = None,
+        progress: bool = False,
+    ) -> list[Location | Failure]:
+        """Locate the photos of a trip together, in the order given. A bad one gives a ``Failure``.
+
+        Args:
+            photos: In any order, from any cameras. Those with no time of capture are located alone.
+            track: The path of a GPX file that was recorded on the way, or a list of them.
+            effort: As for ``locate``.
+            progress: Whether to show on stderr how far it has come.
+        """
+        from geosdk.locate.trip.track import read_tracks
+
+        tracks = read_tracks(track)
+        with self._trip_run(effort=effort, shown=progress) as run:
+            run.look(photos, len(photos) if isinstance(photos, Sized) else None)
+            run.pool(tracks)
+            return list(run.results())
+
     def ask_many(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Answer | Failure]:
         """Answer each mapping of ``ask``'s arguments, lazily and in order. Rows share their look at a photo."""
         return cast(Iterator[Answer | Failure], self._many(rows, must_ask=True))
@@ -161,17 +188,20 @@ class GeoReasoner:
         with self._turn(0) as engine:
             return place_of(engine.knowledge(), surroundings(engine.knowledge(), to_position((lat, lon))))
 
-    def report(self, result: "Reportable", photo: Photo | Sequence[Photo] | None = None) -> "Report":
+    def report(
+        self, result: "Reportable", photo: Photo | Sequence[Photo] | None = None, *, progress: bool = False
+    ) -> "Report":
         """Draw a result, or many, as one page to ``save`` or to show in a notebook: photo, map and reasoning.
 
         Args:
             result: A ``Location``, an ``Answer``, or a list of results or of ``Entry``.
             photo: The photo that a single result came from.
+            progress: Whether to show on stderr how far a long one has come.
         """
         from geosdk.report import make_report
 
         with self._turn(0) as engine:
-            return make_report(result, photo, engine.knowledge())
+            return make_report(result, photo, engine.knowledge(), progress=progress)
 
     def sparql(self, query: str, *, timeout_s: float = 30.0, max_rows: int = 100_000) -> "Result":
         """Run a read-only query over all sources. Past either limit it is stopped, with a ``QueryError``."""
@@ -206,6 +236,16 @@ class GeoReasoner:
             if request.question is None and not must_ask and (location := engine.where(request, cache)):
                 return location
             return engine.answer(request, cache)
+
+    @contextmanager
+    def _trip_run(
+        self, journal: Path | None = None, *, effort: str | Stages | None = None, shown: bool = True
+    ) -> Iterator["TripRun"]:
+        """Also for ``batch`` and ``tag``, which keep a ``journal`` to go on from after a kill."""
+        from geosdk._trip import TripRun, open_journal
+
+        with open_journal(journal) as opened:
+            yield TripRun(self._turn, self._cores.count, check_effort(effort or self._effort), opened, shown)
 
     @contextmanager
     def _turn(self, cores: int) -> Iterator[Engine]:

@@ -87,7 +87,7 @@ class Location(Drawn):
     """
 
     status: Literal["located", "uncertain", "no_place"]
-    source: Literal["pixels", "exif", "sidecar", "given"]
+    source: Literal["pixels", "exif", "sidecar", "given", "trip"]
     lat: float | None
     lon: float | None
     radius_km: float | None
@@ -98,6 +98,11 @@ class Location(Drawn):
     explanation: str
     stages: dict[str, float] = Field(default_factory=dict)
     taken_at: datetime | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether the position was worked out, and not read from a fix or given."""
+        return self.source in ("pixels", "trip")
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

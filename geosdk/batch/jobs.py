@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from geosdk._parallel import failure_of
 from geosdk.errors import InputError
 from geosdk.photos.sources import printable, renamed
-from geosdk.results import Failure
+from geosdk.results import Answer, Failure, Location
 
 if TYPE_CHECKING:
     from geosdk.reasoner import GeoReasoner
@@ -39,22 +39,26 @@ class Job:
 def score(geo: "GeoReasoner", jobs: Iterable[Job], now: str) -> Iterator[Record]:
     """The output's rows, in order. ``now`` is the moment of the jobs that name none."""
     asked, kept = tee(jobs)
-    # A faulty job goes through as an empty row, so that a long run of them is not held back in `tee`.
-    rows = (
-        {}
-        if job.fault
-        else {"question": job.question, "photo": job.photos or None, "at": job.at, "when": job.when or now}
-        | {"allow_llm_answers": job.allow_llm_answers}
-        for job in asked
-    )
-    for result, job in zip(geo.score_many(rows), kept, strict=True):
-        if job.fault:
-            result = failure_of(job.input, InputError(job.fault))
-        elif isinstance(result, Failure):
-            message = renamed(result.message, dict(zip(job.photos, job.names, strict=True)))
-            result = result.model_copy(update={"message": message})
-        given = {"row": job.row, "input": job.input, "id": job.id, "question": job.question}
-        labels = {
-            key: printable(cell) if isinstance(cell, str) else cell for key, cell in given.items() if cell is not None
-        }
-        yield labels | result.model_dump(mode="json", exclude={"input", "question"})
+    for result, job in zip(geo.score_many(row_of(job, now) for job in asked), kept, strict=True):
+        yield record_of(job, result)
+
+
+def row_of(job: Job, now: str) -> Record:
+    """A faulty job goes through as an empty row, so that a long run of them is not held back in ``tee``."""
+    if job.fault:
+        return {}
+    row = {"question": job.question, "photo": job.photos or None, "at": job.at, "when": job.when or now}
+    return row | {"allow_llm_answers": job.allow_llm_answers}
+
+
+def record_of(job: Job, result: Answer | Location | Failure) -> Record:
+    if job.fault:
+        result = failure_of(job.input, InputError(job.fault))
+    elif isinstance(result, Failure):
+        message = renamed(result.message, dict(zip(job.photos, job.names, strict=True)))
+        result = result.model_copy(update={"message": message})
+    given = {"row": job.row, "input": job.input, "id": job.id, "question": job.question}
+    labels = {
+        key: printable(cell) if isinstance(cell, str) else cell for key, cell in given.items() if cell is not None
+    }
+    return labels | result.model_dump(mode="json", exclude={"input", "question"})

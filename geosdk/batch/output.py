@@ -28,6 +28,7 @@ class RunSettings(BaseModel):
     """``jobs`` is a digest of the input, and ``now`` the moment of the questions that name none.
 
     ``folder`` is a digest of a folder's path and questions. Its photos may change, after the rows that are done.
+    ``track`` is a digest of a trip's GPX points.
     """
 
     format: int = FORMAT_VERSION
@@ -37,6 +38,8 @@ class RunSettings(BaseModel):
     now: str
     allow_llm_answers: bool = False
     folder: str | None = None
+    trip: bool = False
+    track: str | None = None
     units: str = "metric"
 
 
@@ -99,7 +102,13 @@ def open_output(path: Path, plan: RunSettings, *, overwrite: bool) -> Iterator[O
             file.write(form.tail.encode())
             file.flush()
             os.fsync(file.fileno())
+        journal_of(path).unlink(missing_ok=True)
         marker.unlink()
+
+
+def journal_of(path: Path) -> Path:
+    """Where a trip keeps what it has seen of each photo."""
+    return path.with_name(f"{path.name}.seen")
 
 
 def _earlier_plan(path: Path, marker: Path, plan: RunSettings) -> RunSettings:
@@ -116,11 +125,14 @@ def _earlier_plan(path: Path, marker: Path, plan: RunSettings) -> RunSettings:
             f"{path} is unfinished, and was begun from other rows, or by a release that read their dates or positions "
             f"otherwise; restore the input, or {_AFRESH}."
         )
-    for option in ("effort", "when", "allow_llm_answers", "units"):
+    for option in ("effort", "when", "allow_llm_answers", "units", "trip"):
         if (was := getattr(earlier, option)) != getattr(plan, option):
             flag = f"--{option.replace('_', '-')}"
             how = f"with {flag}" if was is True else f"with {flag} {was}" if was else f"without {flag}"
             raise InputError(f"{path} is unfinished, and was begun {how}; run it so, or {_AFRESH}.")
+    if earlier.track != plan.track:
+        how = "with another --track" if earlier.track else "without --track"
+        raise InputError(f"{path} is unfinished, and was begun {how}; run it so, or {_AFRESH}.")
     return earlier
 
 

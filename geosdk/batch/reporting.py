@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from geosdk._trip import Timing
 from geosdk.batch.jobs import Job, Record
 from geosdk.errors import InputError
 from geosdk.report import Entry
@@ -11,9 +12,13 @@ from geosdk.results import Answer, Failure, Location
 
 
 class Evidence:
-    """The whole records of the rows that a report shows in full, as CSV keeps no candidates, clues or steps."""
+    """The whole records of the rows that a report shows in full, as CSV keeps no candidates, clues or steps.
+
+    ``timing`` is set for a trip. It gives a row's place in the order, and its time, which CSV lacks too.
+    """
 
     def __init__(self) -> None:
+        self.timing: Callable[[Job], Timing] = lambda job: (None, None)
         self._records: dict[int, Record] = {}
 
     def keep(self, record: Record) -> None:
@@ -28,7 +33,10 @@ class Evidence:
 
     def entries(self, rows: Iterable[tuple[Job, Record]]) -> Iterator[Entry]:
         for job, record in rows:
-            yield Entry(_result(self._records.get(job.row, record)), job.photos or None, job.input)
+            result, (moment, taken_at) = _result(self._records.get(job.row, record)), self.timing(job)
+            if taken_at and isinstance(result, Location):
+                result = result.model_copy(update={"taken_at": taken_at})
+            yield Entry(result, job.photos or None, job.input, moment)
 
 
 def _result(record: Record) -> Location | Answer | Failure:

@@ -3,31 +3,30 @@
 import hashlib
 import json
 import os
-import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from tqdm import tqdm
 
+from geosdk._progress import BRIEF_S, progress_bar
 from geosdk.batch.formats import format_of
 from geosdk.batch.jobs import Job, Record, Scorer, score
-from geosdk.batch.output import RunSettings, open_output
+from geosdk.batch.output import RunSettings, journal_of, open_output
 from geosdk.batch.reporting import Evidence
 from geosdk.batch.sources import JobSource
+from geosdk.batch.trip import TripScorer, digest_of
 from geosdk.errors import InputError
 from geosdk.locate.locator import check_effort
+from geosdk.locate.trip.track import TrackFiles, read_tracks
 from geosdk.photos.sources import printable
 from geosdk.reason.context import check_question, check_units, check_when
 from geosdk.reasoner import GeoReasoner
 from geosdk.report import check_report_path
 
-# A log gets a line of progress this often, and a terminal a live bar.
-LOG_EVERY_S = 30
 SUFFIXES_SHOWN = 8
 
 
@@ -70,10 +69,13 @@ def run_batch(
     units: str = "metric",
     allow_llm_answers: bool = False,
     report: str | os.PathLike[str] | None = None,
+    trip: bool = False,
+    track: TrackFiles | None = None,
 ) -> Summary:
     """Score a folder or a manifest into ``out``, or finish an earlier run.
 
-    ``ray`` is an address, or "local". ``report`` is an HTML file to write as well.
+    ``ray`` is an address, or "local". ``report`` is an HTML file to write as well. With ``trip``, or a GPX
+    ``track``, the photos are located together.
     """
     start, out = time.perf_counter(), Path(out)
     form, evidence = format_of(out), Evidence()
@@ -81,6 +83,9 @@ def run_batch(
     jobs = JobSource(Path(source), [check_question(question) for question in questions], positions, allow_llm_answers)
     if os.path.realpath(source) == os.path.realpath(out):
         raise InputError(f"{out} is the input too; choose another --out.")
+    if (trip or track) and ray is not None:
+        raise InputError("A trip is located on one machine; leave out --ray, or --trip and --track.")
+    tracks = read_tracks(track)
     count, digest = _survey(jobs)
     plan = RunSettings(
         jobs=digest,
@@ -90,15 +95,28 @@ def run_batch(
         now=check_when(when).isoformat(),
         allow_llm_answers=allow_llm_answers,
         folder=_folder_digest(jobs),
+        trip=trip or bool(tracks),
+        track=digest_of(tracks),
     )
-    options = {"bundle": bundle, "device": device, "threads": threads, "effort": effort, "units": units}
-    with _scorer(ray, options) as scorer, open_output(out, plan, overwrite=overwrite) as output:
-        resumed = output.statuses.total()
+    options: dict[str, Any] = {"bundle": bundle, "device": device, "threads": threads, "effort": effort, "units": units}
+    with ExitStack() as stack:
+        scorer: Scorer
+        if ray is None:
+            scorer = partial(score, geo := stack.enter_context(GeoReasoner(**options)))
+        else:
+            from geosdk.batch.cluster import on_ray
+
+            scorer = stack.enter_context(on_ray(ray, options))
+        output = stack.enter_context(open_output(out, plan, overwrite=overwrite))
+        resumed = done = output.statuses.total()
         if jobs.is_folder:
             _check_done_rows(jobs, output.records(), out)
-        pause_s = 0.2 if sys.stderr.isatty() else LOG_EVERY_S
-        with tqdm(desc="Scoring", total=count, initial=resumed, unit=" rows", mininterval=pause_s) as progress:
-            for record in scorer(_unchanged(jobs, resumed, digest), output.plan.now):
+        if plan.trip:
+            run = stack.enter_context(geo._trip_run(journal_of(out)))
+            scorer = TripScorer(geo, run, _unchanged(jobs, 0, digest), tracks)
+            resumed, evidence.timing = max(done, run.recalled), scorer.timing
+        with progress_bar("Scoring", total=count, initial=done, unit="rows") as progress:
+            for record in scorer(_unchanged(jobs, done, digest), output.plan.now):
                 output.write(record)
                 evidence.keep(record)
                 progress.update()
@@ -106,8 +124,10 @@ def run_batch(
         if page:
             if form.is_flat:
                 evidence.restore(zip(jobs, output.records(), strict=False), lambda lost: scorer(lost, output.plan.now))
-            with GeoReasoner(bundle) as geo:
-                geo.report(evidence.entries(zip(jobs, output.records(), strict=False))).save(page)
+            with GeoReasoner(bundle) as drawer:
+                rows = zip(jobs, output.records(), strict=False)
+                shown = progress_bar("Reading for the report", rows, total=count, unit="rows", delay=BRIEF_S)
+                drawer.report(evidence.entries(shown), progress=True).save(page)
     statuses, seconds = dict(output.statuses.most_common()), round(time.perf_counter() - start, 1)
     return Summary(
         output=printable(str(out)),
@@ -159,17 +179,3 @@ def _unchanged(jobs: JobSource, done: int, surveyed: str) -> Iterator[Job]:
 def _identity(job: Job) -> bytes:
     """Stored in ``.resume`` files: what goes into it is fixed."""
     return json.dumps([job.input, job.photos, job.question, job.at, job.when, job.id]).encode()
-
-
-def _scorer(ray: str | None, options: dict[str, Any]) -> AbstractContextManager[Scorer]:
-    if ray is None:
-        return _here(options)
-    from geosdk.batch.cluster import on_ray
-
-    return on_ray(ray, options)
-
-
-@contextmanager
-def _here(options: dict[str, Any]) -> Iterator[Scorer]:
-    with GeoReasoner(**options) as geo:
-        yield partial(score, geo)

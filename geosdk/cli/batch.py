@@ -17,6 +17,7 @@ from geosdk.cli.options import (
     LlmAnswersOption,
     ReportOption,
     ThreadsOption,
+    TrackOption,
     UnitsOption,
     WhenOption,
     note_missing_lm,
@@ -42,6 +43,8 @@ def batch(
         list[str] | None, typer.Option(metavar="TEXT", help="Ask this of each row that has no question; repeatable.")
     ] = None,
     positions: Annotated[bool, typer.Option(help="Use the manifest's positions, which overrule its photos.")] = True,
+    trip: Annotated[bool, typer.Option("--trip", help="Locate the photos together, by their times.")] = False,
+    track: TrackOption = None,
     when: WhenOption = None,
     units: UnitsOption = "metric",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
@@ -64,7 +67,7 @@ def batch(
         summary = run_batch(
             source, out, questions=question or (), positions=positions, when=when, overwrite=overwrite, ray=ray,
             bundle=bundle, device=device, threads=threads, effort=effort, units=units,
-            allow_llm_answers=allow_llm_answers, report=report,
+            allow_llm_answers=allow_llm_answers, report=report, trip=trip, track=track,
         )  # fmt: skip
     except KeyboardInterrupt:
         again = "without --overwrite" if overwrite else "again"

@@ -29,6 +29,9 @@ UnitsOption = Annotated[
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write an .html page with the photo, a map and the reasoning.")
 ]
+TrackOption = Annotated[
+    list[Path] | None, typer.Option(metavar="GPX", help="A track that was recorded on the trip; repeatable.")
+]
 LlmAnswersOption = Annotated[
     bool,
     typer.Option("--allow-llm-answers", help="Where the graph has no answer, take a language model's, unverified."),

@@ -48,7 +48,7 @@ def location(found: "Location", pen: Pen = PLAIN) -> str:
     if found.lat is not None:
         lines.append(f"  {found.lat:.4f}, {found.lon:.4f}, within {found.radius_km or 0:,g} km")
     lines += [f"  {pen(found.explanation)}", *_votes(found, pen)]
-    if found.source == "pixels" and found.status != "no_place":
+    if found.is_estimate and found.status != "no_place":
         shown = found.candidates[:CANDIDATES_SHOWN]
         lines += [f"  {pen(f'{candidate.probability:4.0%}', 'cyan')}  {pen(candidate.place)}" for candidate in shown]
     return "\n".join(lines)

@@ -20,6 +20,7 @@ from geosdk_runtime.once import Once
 from geosdk_runtime.onnx.session import Compute
 
 if TYPE_CHECKING:
+    from geosdk.locate.belief import Belief
     from geosdk.locate.pipeline import Pipeline
 
 __all__ = ["Locator", "Views", "check_effort", "read_views"]
@@ -60,18 +61,24 @@ class Locator:
         effort: str | Stages = "auto",
     ) -> Location:
         """Locate a photo, or several views of one place. ``Stages`` picks the stages, to measure them."""
+        return self.look(photo, to_area(near, within_km), use_exif, effort)[0]
+
+    def look(
+        self, photo: Views, area: Area | None, use_exif: bool, effort: str | Stages
+    ) -> tuple[Location, "Belief | None"]:
+        """The location, and the belief that it was read from if the pixels were needed."""
         check_effort(effort)
         plan = effort if isinstance(effort, Stages) else EFFORTS[effort]
-        area, watch = to_area(near, within_km), Stopwatch()
+        belief, watch = None, Stopwatch()
         with watch.time("exif" if use_exif else "scene"):
             pictures = read_views(photo)
         if use_exif and (fix := _first_fix(pictures)):
             with watch.time("exif"):
                 location = self._known(Position(fix.lat, fix.lon), fix.source, fix.error_km or FIX_RADIUS_KM)
         else:
-            location = self._from_pixels(pictures, area, plan, watch)
+            location, belief = self._from_pixels(pictures, area, plan, watch)
         taken_at = next((picture.taken_at for picture in pictures if picture.taken_at), None)
-        return location.model_copy(update={"stages": watch.stages, "taken_at": taken_at})
+        return location.model_copy(update={"stages": watch.stages, "taken_at": taken_at}), belief
 
     def given(self, position: Position) -> Location:
         return self._known(position, "given", 0.0)
@@ -87,9 +94,11 @@ class Locator:
         pictures = read_views(photo)
         if at is None and (fix := _first_fix(pictures)):
             at = Position(fix.lat, fix.lon)
-        return self.subjects(self._from_pixels(pictures, at and Area(at, SIGHT_KM), Stages(), Stopwatch()))
+        return self.subjects(self._from_pixels(pictures, at and Area(at, SIGHT_KM), Stages(), Stopwatch())[0])
 
-    def _from_pixels(self, pictures: Sequence[Picture], area: Area | None, plan: Stages, watch: Stopwatch) -> Location:
+    def _from_pixels(
+        self, pictures: Sequence[Picture], area: Area | None, plan: Stages, watch: Stopwatch
+    ) -> tuple[Location, "Belief"]:
         from geosdk.locate.result import LocationBuilder
 
         pipeline = self.pipeline()
@@ -99,7 +108,7 @@ class Locator:
         judged = pipeline.run(views, plan, watch, within)
         with watch.time("scene"):
             prototypes = judged.seen.contents[0].prototypes
-            return LocationBuilder(self._knowledge, prototypes, pipeline.calibration).build(judged, area)
+            return LocationBuilder(self._knowledge, prototypes, pipeline.calibration).build(judged, area), judged.belief
 
     def _known(self, position: Position, source: Literal["exif", "sidecar", "given"], radius_km: float) -> Location:
         place = place_of(self._knowledge, surroundings(self._knowledge, position))

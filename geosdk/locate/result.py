@@ -27,12 +27,12 @@ class LocationBuilder:
 
     def build(self, judged: Judgement, area: Area | None) -> Location:
         belief, best, confidence, seen = judged.belief, judged.best.index, judged.confidence, judged.seen
-        candidates = [self._candidate(belief, *entry) for entry in shortlist(belief, best, confidence)]
+        candidates = candidates_of(self._knowledge, belief, best, confidence)
         subjects = subjects_of(seen, belief, self._calibration.landmark, self._knowledge.gazetteer)
         if not judged.shows_place:
             return Location(
                 status="no_place", source="pixels", lat=None, lon=None, radius_km=None, place=Place(),
-                confidence=_floored(confidence), candidates=candidates, clues=subjects,
+                confidence=floored(confidence), candidates=candidates, clues=subjects,
                 explanation=explanation.explain(Place(), explanation.of_no_place(seen.contents[0])),
             )  # fmt: skip
         first, scene_scores, evidence = candidates[0], judged.weighed.scene_scores, cited(judged.weighed, belief, best)
@@ -53,14 +53,9 @@ class LocationBuilder:
         )
         return Location(
             status="located" if is_located else "uncertain", source="pixels", lat=first.lat, lon=first.lon,
-            radius_km=self._radius_km(belief, best, area), place=place, confidence=_floored(confidence),
+            radius_km=self._radius_km(belief, best, area), place=place, confidence=floored(confidence),
             candidates=candidates, clues=clues, explanation=text,
         )  # fmt: skip
-
-    def _candidate(self, belief: Belief, index: int, probability: float) -> Candidate:
-        lat, lon = (round(degrees, 4) for degrees in belief.places.position(index))
-        place = place_of(self._knowledge, surroundings(self._knowledge, Position(lat, lon)))
-        return Candidate(lat=lat, lon=lon, place=place, probability=_floored(probability))
 
     def _sure_levels(self, place: Place, judged: Judgement, clues: Sequence[VisualClue]) -> Place:
         belief, best = judged.belief, judged.best
@@ -90,6 +85,15 @@ class LocationBuilder:
         return float(f"{min(radius_km, 2 * area.radius_km if area else math.inf):.2g}")
 
 
-def _floored(probability: float) -> float:
+def candidates_of(knowledge: KnowledgeBase, belief: Belief, best: int, confidence: float) -> list[Candidate]:
+    candidates = []
+    for index, probability in shortlist(belief, best, confidence):
+        lat, lon = (round(degrees, 4) for degrees in belief.places.position(index))
+        place = place_of(knowledge, surroundings(knowledge, Position(lat, lon)))
+        candidates.append(Candidate(lat=lat, lon=lon, place=place, probability=floored(probability)))
+    return candidates
+
+
+def floored(probability: float) -> float:
     """Rounded down, so that a sum of them stays within 1."""
     return math.floor(probability * 10_000) / 10_000

@@ -84,7 +84,7 @@ class Asker:
         typed, question, location, position = question, self._spotter.respelt(question), situation.location, None
         if location and location.lat is not None and location.lon is not None:
             position = Position(location.lat, location.lon)
-        guessed = location.place if location and location.source == "pixels" else None
+        guessed = location.place if location and location.is_estimate else None
         setting = Setting(self._knowledge, situation.moment, position, guessed, situation.look)
         country = setting.around.country if position else None
         mentions = self._linker.mentions(question, Whereabouts(position, country.iri if country else None))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from geosdk.knowledge.geodesy import Position
 from geosdk.photos.decode import Photo
+from geosdk.report.route import Waypoint
 from geosdk.results import Answer, Failure, Location
 
 # A result in full takes about 150 kB, and a listed one 3 kB. The output file has the rest.
@@ -13,17 +14,23 @@ ROWS_IN_FULL = 12
 ROWS_LISTED = 100
 FAILURES_LISTED = 100
 MAX_SPOTS = 2000
+# So many positions are kept before any row has shown that the results are of a trip.
+MAX_EARLY_WAYPOINTS = 5000
 # About 10 m. It doubles whenever there are too many spots.
 FIRST_CELL_DEGREES = 1e-4
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One result among many, with the photo that it came from and what to call it."""
+    """One result among many, with the photo that it came from and what to call it.
+
+    ``moment`` orders the photos of a trip whose cameras' clocks differ. Without it, ``taken_at`` does.
+    """
 
     result: Location | Answer | Failure
     photo: Photo | Sequence[Photo] | None = None
     name: str = ""
+    moment: float | None = None
 
     @property
     def location(self) -> Location | None:
@@ -63,6 +70,8 @@ class Tally:
     uncertain: Spots = field(default_factory=Spots)
     listed: list[tuple[int, Entry]] = field(default_factory=list)
     failures: list[tuple[int, Entry]] = field(default_factory=list)
+    waypoints: list[Waypoint] = field(default_factory=list)
+    is_trip: bool = False
 
     def add(self, entry: Entry) -> None:
         self.statuses[entry.result.status] += 1
@@ -74,6 +83,9 @@ class Tally:
         self.listed += [row] * (len(self.listed) < ROWS_LISTED)
         if (location := entry.location) and location.lat is not None and location.lon is not None:
             is_located = location.status == "located"
+            self.is_trip |= location.source == "trip" or entry.moment is not None
+            if self.is_trip or len(self.waypoints) < MAX_EARLY_WAYPOINTS:
+                self.waypoints.append(Waypoint.of(location, Position(location.lat, location.lon), entry.moment))
             (self.located if is_located else self.uncertain).add(Position(location.lat, location.lon))
             if is_located and location.place.country:
                 self.countries[location.place.country] += 1

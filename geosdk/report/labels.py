@@ -10,11 +10,18 @@ import shapely
 import shapely.affinity
 
 # For each style: a letter's width in its type, and how many such labels a map takes.
-STYLES = {"entity": (7.4, 12), "country": (8.6, 14), "town": (6.0, 14), "sight": (6.0, 8), "road": (5.4, 24)}
+STYLES = {
+    "stop": (7.4, 40),
+    "entity": (7.4, 12),
+    "country": (8.6, 14),
+    "town": (6.0, 14),
+    "sight": (6.0, 8),
+    "road": (5.4, 24),
+}
 LINE_PX = 14
 LONGEST_NAME = 32
 # From a point to the name beside it.
-_GAPS = {"entity": 15, "town": 5}
+_GAPS = {"stop": 11, "entity": 15, "town": 5}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from geosdk.report.basemap import Basemap, basemap, has_streets, joined, rough_l
 from geosdk.report.entries import Tally
 from geosdk.report.frames import HEIGHT, WIDTH, WORLD, Frame, disc, frame_around, path_of
 from geosdk.report.labels import Label, placed
+from geosdk.report.route import Stop, Waypoint, on_route, stops_of
 from geosdk.results import Entity, Location
 
 # The closest views: 600 m across where there are streets, else 110 km around a position and 1,100 km around a name.
@@ -27,6 +29,8 @@ FRAMED_PROBABILITY = 0.15
 MAX_ENTITIES = 26
 SPOT_PX = 7
 PIN_PX = 12
+STOP_PX = 22
+MAX_ROUTE_POINTS = 3000
 SCALE_PX = 110
 STREET_KM = 0.012
 # The scale, the inset and the credit lie over the map.
@@ -53,6 +57,7 @@ class Map:
     pins: list[Pin] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     inset: "Map | None" = None
+    stops: list[Stop] = field(default_factory=list)
 
     @property
     def lane_px(self) -> float:
@@ -114,6 +119,43 @@ def tally_map(knowledge: KnowledgeBase, tally: Tally) -> Map | None:
     return _labelled(drawn)
 
 
+def trip_map(knowledge: KnowledgeBase, waypoints: Sequence[Waypoint]) -> Map:
+    """The route in order of time, with its stops numbered. A wild guess is not worth zooming out for."""
+    framed = [point for point in waypoints if point.kind != "uncertain"] or waypoints
+    drawn = _framed(knowledge, np.array([point.position[::-1] for point in framed]), TOWN_KM_PER_PX / 10)
+    frame, route = drawn.frame, on_route(waypoints)
+    drawn.overlays = [("route", _route_path(frame, route))]
+    pixels = frame.pixels(np.array([point.position[::-1] for point in waypoints])).round(1).tolist()
+    for kind, least_px in (("uncertain", 2.5), ("estimate", 5.0), ("fix", 2.6)):
+        gathered: dict[tuple[float, float], tuple[float, float, int]] = {}
+        for point, (x, y) in zip(waypoints, pixels, strict=True):
+            if point.kind == kind and 0 <= x <= WIDTH and 0 <= y <= frame.height:
+                first_x, first_y, count = gathered.get(key := (x // SPOT_PX, y // SPOT_PX), (x, y, 0))
+                gathered[key] = first_x, first_y, count + 1
+        for x, y, count in gathered.values():
+            radius = round(least_px + 0.3 * math.log2(count), 1)
+            drawn.pins.append(Pin(f"waypoint {kind}", "", f"{kind}: {count:,}", x, y, radius))
+    drawn.stops = stops_of(route, STOP_PX * frame.km_per_px)
+    # A place that is visited again has all its numbers in one label.
+    visits: dict[tuple[float, float], list[int]] = {}
+    for number, stop in enumerate(drawn.stops, 1):
+        if spot := frame.point(stop.position):
+            first = next((seen for seen in visits if math.dist(seen, spot) < STOP_PX), spot)
+            visits.setdefault(first, []).append(number)
+    return _labelled(drawn, [Label(", ".join(map(str, numbers)), *spot, "stop") for spot, numbers in visits.items()])
+
+
+def _route_path(frame: Frame, route: Sequence[Waypoint]) -> str:
+    """On the map of the world, a leg across 180° is left out."""
+    if len(route) < 2:
+        return ""
+    lon_lat = np.array([position[::-1] for position, _ in groupby(point.position for point in route)])
+    lon_lat = lon_lat[np.unique(np.linspace(0, len(lon_lat) - 1, MAX_ROUTE_POINTS).round().astype(int))]
+    cuts = [] if frame.centre else (np.flatnonzero(np.abs(np.diff(lon_lat[:, 0])) > 180) + 1).tolist()
+    legs = [shapely.linestrings(leg).simplify(0.5) for leg in np.split(frame.pixels(lon_lat), cuts) if len(leg) > 1]
+    return path_of(legs) if legs else ""
+
+
 Mark = tuple[str, str, str, Position]
 
 
@@ -124,7 +166,7 @@ def _place_marks(location: Location | None) -> tuple[list[Mark], list[Any], Any]
     here = Position(location.lat, location.lon)
     ring = disc(here, location.radius_km) if location.radius_km else None
     framed = [shapely.Point(here[::-1]), ring]
-    if location.source != "pixels":
+    if not location.is_estimate:
         return [("here", "", str(location.place), here)], framed, ring
     marks = [
         ("candidate" if number > 1 else "candidate best", str(number), str(it.place), Position(it.lat, it.lon))
@@ -170,9 +212,14 @@ def _inset(knowledge: KnowledgeBase, marks: Sequence[Mark]) -> Map:
     return Map(WORLD, land, pins=_pins(WORLD, marks))
 
 
-def _labelled(drawn: Map) -> Map:
+def _labelled(drawn: Map, numbers: Sequence[Label] = ()) -> Map:
     named = [Label(pin.name, pin.x, pin.y, "entity") for pin in drawn.pins if pin.style == "entity" and pin.name]
     taken = [shapely.Point(pin.x, pin.y).buffer(pin.radius or PIN_PX - 1, 2) for pin in drawn.pins]
     taken += [*_FURNITURE, *[_INSET] * bool(drawn.inset)]
-    drawn.labels = placed([*named, *drawn.base.labels], taken, shapely.box(0, 0, WIDTH, drawn.frame.height))
+    page = shapely.box(0, 0, WIDTH, drawn.frame.height)
+    # A stop's number is needed even where it must cover a dot.
+    shown = placed(numbers, taken, page)
+    crowded = [label for label in numbers if label.name not in {done.name for done in shown}]
+    shown += placed(crowded, [label.outline for label in shown], page)
+    drawn.labels = shown + placed([*named, *drawn.base.labels], taken + [label.outline for label in shown], page)
     return drawn

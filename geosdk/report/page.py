@@ -8,13 +8,14 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 from geosdk import _display as display
+from geosdk._progress import BRIEF_S, progress_bar
 from geosdk.errors import InputError, PhotoError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.photos.decode import Photo
 from geosdk.photos.sources import is_full_path, name_of, renamed, views_of
 from geosdk.report.credits import Credits
 from geosdk.report.entries import ROWS_IN_FULL, Entry, Tally
-from geosdk.report.maps import Map, result_map, tally_map
+from geosdk.report.maps import Map, result_map, tally_map, trip_map
 from geosdk.report.pictures import Embedded, embed_views, thumbnail
 from geosdk.report.templating import render
 from geosdk.results import Answer, Entity, Failure, Location
@@ -71,7 +72,11 @@ def check_report_path(path: str | os.PathLike[str]) -> Path:
 
 
 def make_report(
-    result: Reportable, photo: Photo | Sequence[Photo] | None = None, knowledge: KnowledgeBase | None = None
+    result: Reportable,
+    photo: Photo | Sequence[Photo] | None = None,
+    knowledge: KnowledgeBase | None = None,
+    *,
+    progress: bool = False,
 ) -> Report:
     """Without ``knowledge`` there is no map."""
     credits = Credits(knowledge)
@@ -86,8 +91,12 @@ def make_report(
     tally = Tally()
     for item in result if isinstance(result, Iterable) and not isinstance(result, Failure) else [result]:
         tally.add(_entry(item))
-    sheets = [_listed(*row, credits, in_full=index < ROWS_IN_FULL) for index, row in enumerate(tally.listed)]
-    credits.add_map(overview := tally_map(knowledge, tally) if knowledge else None)
+    listed = progress_bar("Drawing the report", tally.listed, shown=progress, unit="rows", delay=BRIEF_S)
+    sheets = [_listed(row, entry, credits, in_full=index < ROWS_IN_FULL) for index, (row, entry) in enumerate(listed)]
+    overview = None
+    if knowledge:
+        overview = trip_map(knowledge, tally.waypoints) if tally.is_trip else tally_map(knowledge, tally)
+    credits.add_map(overview)
     title = f"{tally.statuses.total():,} result{'s' * (tally.statuses.total() != 1)}"
     return Report(title, render("many", title=title, tally=tally, sheets=sheets, overview=overview, credits=credits))
 

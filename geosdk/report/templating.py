@@ -30,6 +30,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(display=display, maps=maps, WIDTH=frames.WIDTH, Position=Position)
     environment.filters.update(percent=_percent, distance=_distance, compass=compass_point, grouped="{:,}".format)
+    environment.filters.update(day="{0.day} {0:%b %Y}".format, moment="{0.day} {0:%b %Y, %H:%M}".format)
     return environment
 
 

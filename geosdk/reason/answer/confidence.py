@@ -22,7 +22,7 @@ ERROR_GROWTH = 0.35
 
 def place_confidence(question: str, leaf: Leaf, mentions: Sequence[Mention], location: Location | None) -> float:
     """The chance that the true place gives the same answer: the euro is sure whether this is Austria or Germany."""
-    if location is None or location.source != "pixels" or not any(link.needs_position for link in leaf.links):
+    if location is None or not location.is_estimate or not any(link.needs_position for link in leaf.links):
         return 1.0
     setting, values = leaf.links[0].hop.setting, values_of(leaf.links[-1].result, question)
     best, *others = location.candidates
