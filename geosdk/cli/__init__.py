@@ -24,6 +24,7 @@ from geosdk.cli import (
     reverse,
     setup,
     sparql,
+    tag,
     train,
 )
 from geosdk.errors import GeoSDKError
@@ -36,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask, locate, nearby, reverse, batch, sparql, setup, doctor, generate):
+for command in (ask, locate, nearby, reverse, batch, tag, sparql, setup, doctor, generate):
     app.add_typer(command.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(index.app, name="index")
