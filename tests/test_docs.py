@@ -172,6 +172,12 @@ def test_batch_job_goes_on_after_a_bad_photo(run_example):
     assert "cut-off.jpg" in printed.err
 
 
+def test_library_job_files_each_photo_under_its_place(run_example):
+    printed = run_example("library_job.py", "photos", "library.sqlite")
+    assert (printed.out.split()[-2:], "cut-off.jpg" in printed.err) == (["1", "China"], True)
+    assert Path("library.sqlite").stat().st_size
+
+
 @pytest.mark.parametrize("line", command_lines(), ids=lambda line: line[:40])
 def test_command_line_parses(line):
     command, words = split_command(line)
