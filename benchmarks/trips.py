@@ -47,6 +47,8 @@ ROWS = {
     "  with the shorter stops too  ": ("clocks", 1),
 }
 WITH_FIXES, WITHOUT, WITH_CLOCKS = (("fixes", 4), ("scattered", 1)), (("none", 4), ("none", 1)), (("clocks", 4),)
+# Few photos have exact labels, so their trips are made up several times. The measurement has the seeds from 1 up.
+FOR_RADIUS = tuple(("fixes", 4, -seed) for seed in range(4))
 OVERLAPS = (0.4, 0.6, 0.8)
 PAUSES_HOURS = (2.0, 4.0)
 WALKS_KM = (2.0, 3.0, 4.5)
@@ -70,13 +72,13 @@ class Sample:
 
 
 class Bench:
-    def __init__(self, geo: GeoReasoner, folder: Path, cache_file: Path) -> None:
-        self.engine, self.stops = geo._engine, read_stops(folder)
+    def __init__(self, geo: GeoReasoner, stops: dict[str, list[Stop]], cache_file: Path | None) -> None:
+        self.engine, self.stops = geo._engine, stops
         self.country_at = cache(partial(country_code_at, self.engine.knowledge()))
         by_size = sorted(self.stops, key=lambda name: (-sum(map(len, self.stops[name])), name))
         self.halves = [[name for rank, name in enumerate(by_size) if (rank % 4 in (1, 2)) == half] for half in (0, 1)]
         with open_journal(cache_file) as journal:
-            paths = [photo.path for stops in self.stops.values() for stop in stops for photo in stop]
+            paths = [photo.path for own in stops.values() for stop in own for photo in stop]
             for path in paths:
                 journal.recall(path.name) if journal.holds(path.name) else journal.add(self._look(path))
             self.seen = dict(zip(paths, journal, strict=True))
@@ -102,17 +104,17 @@ class Bench:
                         yield photo, trip, number
 
     @cache  # noqa: B019
-    def samples(self, fitted: Fitted, kind: str, least: int) -> list[Sample]:
+    def samples(self, fitted: Fitted, kind: str, least: int, seed: int = 0) -> list[Sample]:
         return [
             Sample(
                 photo, found := read(outlook), found.country_code in (photo.country, self.country_at(photo.position))
             )
-            for photo, trip, number in self.photos(list(self.stops), kind, least, fitted, seed=0)
+            for photo, trip, number in self.photos(list(self.stops), kind, least, fitted, seed)
             if (outlook := trip.outlook(number)) and is_told(trip.sightings[number].location, outlook)
         ]
 
     def fit(self, names: Sequence[str]) -> Fitted:
-        def own(fitted: Fitted, stagings: Sequence[tuple[str, int]]) -> list[Sample]:
+        def own(fitted: Fitted, stagings: Sequence[tuple]) -> list[Sample]:
             samples = (sample for staging in stagings for sample in self.samples(fitted, *staging))
             return [sample for sample in samples if sample.photo.photographer in names]
 
@@ -127,7 +129,7 @@ class Bench:
         samples = own(fitted, WITH_FIXES + WITHOUT + WITH_CLOCKS)
         bound, pooled = ([one for one in samples if one.reading.is_bound == is_bound] for is_bound in (True, False))
         # Photos that are all labelled with their town's middle would make any radius hold.
-        exact = [sample for sample in own(fitted, WITH_FIXES) if sample.reading.is_bound and sample.photo.exact]
+        exact = [sample for sample in own(fitted, FOR_RADIUS) if sample.reading.is_bound and sample.photo.exact]
         return fitted.model_copy(
             update={"bound": _scale(bound, _share(exact)), "pooled": _scale(pooled, _share(pooled))}
         )
@@ -255,13 +257,13 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("cache", type=Path, nargs="?", default=Path("trips.seen"))
     parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--seeds", type=int, default=1, help="how many times the trips are made up")
+    parser.add_argument("--seeds", type=int, default=2, help="how many times the trips are made up")
     parser.add_argument("--speed", type=int, nargs="?", const=SPEED_PHOTOS, metavar="PHOTOS")
     given = parser.parse_args()
     if given.speed:
         return speed(given.photos, given.speed)
     with GeoReasoner(threads=1) as geo, geo._turn(1):
-        bench = Bench(geo, given.photos, given.cache)
+        bench = Bench(geo, read_stops(given.photos), given.cache)
         if given.fit:
             FITTED_FILE.write_text(bench.fit(list(bench.stops)).model_dump_json(indent=1) + "\n", encoding="utf-8")
         measure(bench, given.seeds)

@@ -8,12 +8,16 @@ import pytest
 from geosdk import Bundle, GeoReasoner
 from geosdk.evaluate.ask import evaluate_ask
 from geosdk.evaluate.locate import evaluate_locate
+from geosdk.knowledge.geodesy import Position, distance_km
+from geosdk.locate.trip.motion import shipped
+from geosdk.locate.trip.result import location_of
 
 # Percentages, each a question or a few photos short of what was measured. "wrong" is a ceiling.
 FLOORS = {
     "im2gps": {"25 km": 30, "200 km": 43.5, "750 km": 59.5, "country": 59.5, "located": 40, "located rightly": 88},
     "street-osv5m": {"country": 36},
     "street-dev": {"25 km": 13, "750 km": 56.5, "country": 74, "located": 40, "located rightly": 95},
+    "trips": {"25 km with fixes": 87, "country with none": 75, "located rightly with wrong clocks": 92},
     "travel-dev": {"right": 89.5, "wrong": 1},
     "travel-dev from photos": {"right": 39.5, "wrong": 4.5},
     "nearby-dev": {"right": 94.5, "wrong": 2},
@@ -51,6 +55,33 @@ def test_photos_are_located(geo, shared, name, limit):
     }
     assert not report.skipped
     assert_floors(name, {figure: rate.percent or 0 for figure, rate in rates.items()})
+
+
+# A few stops of those that trips are fitted on, so this too only catches a fault.
+def test_trips_are_located(geo, knowledge, shared, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from made_up_trips import read_stops
+    from trips import Bench
+
+    long_stops = {
+        name: [it[:5] for it in own if len(it) >= 5][:2] for name, own in read_stops(shared / "photos").items()
+    }
+    bench = Bench(geo, dict(sorted(long_stops.items(), key=lambda entry: -len(entry[1]))[:10]), None)
+
+    def placed(kind):
+        photos = bench.photos(list(bench.stops), kind, 1, shipped(), seed=1)
+        return [(photo, location_of(trip, number, knowledge)) for photo, trip, number in photos]
+
+    shares = {
+        "25 km with fixes": [
+            distance_km(photo.position, Position(it.lat, it.lon)) <= 25 for photo, it in placed("fixes")
+        ],
+        "country with none": [it.candidates[0].place.country_code == photo.country for photo, it in placed("none")],
+        "located rightly with wrong clocks": [
+            it.place.country_code == photo.country for photo, it in placed("clocks") if it.status == "located"
+        ],
+    }
+    assert_floors("trips", {name: round(100 * sum(flags) / len(flags), 1) for name, flags in shares.items()})
 
 
 def test_own_questions_are_answered(geo):
