@@ -39,14 +39,17 @@ def tag(
 
     from geosdk.tag import tag_folder, untag_folder
 
+    # On a terminal, a line must make room for the bar.
+    write = tqdm.write if sys.stderr.isatty() else print
+
     def show(change: "Change") -> None:
         if change.status == "error":
-            tqdm.write(f"geosdk: {harmless(change.input)}: {harmless(change.message)}", sys.stderr)
+            write(f"geosdk: {harmless(change.input)}: {harmless(change.message)}", file=sys.stderr)
         if as_json:
-            tqdm.write(text.json_line(change))
+            write(text.json_line(change))
         elif change.status != "error":
             status = f"would be {change.status}" if dry_run else change.status
-            tqdm.write(harmless(f"{change.input}: {status}: {change.message}"))
+            write(harmless(f"{change.input}: {status}: {change.message}"))
 
     try:
         if undo:

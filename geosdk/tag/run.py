@@ -13,7 +13,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
-from geosdk._progress import BRIEF_S, progress_bar
+from geosdk._progress import progress_bar
 from geosdk._trip import TripPhoto
 from geosdk.batch.jobs import Job
 from geosdk.batch.sources import JobSource
@@ -102,7 +102,7 @@ def tag_folder(
             run.look((TripPhoto(job.photos, job.input) for job in jobs), len(jobs))
             run.pool(tracks)
             tagger = _Tagger(_country_codes(geo._engine.knowledge()), max_radius_km, short_names, dry_run)
-            for index, job in enumerate(progress_bar("Tagging", jobs, delay=BRIEF_S)):
+            for index, job in enumerate(progress_bar("Tagging", jobs)):
                 each(change := tagger.tag(job, run.result(index)))
                 statuses[change.status] += 1
         # After a dry run it is kept, so that the real one need not look again.
@@ -118,7 +118,7 @@ def untag_folder(
     """Take out of a folder's sidecars what geosdk wrote, unless it has been changed since. It needs no bundle."""
     top, statuses = _checked(folder), Counter[str]()
     with _journal(top) as journal:
-        for path in progress_bar("Untagging", _sidecars_in(top), unit="sidecars", delay=BRIEF_S):
+        for path in progress_bar("Untagging", _sidecars_in(top), unit="sidecars"):
             if change := _untag(path, printable(path.relative_to(top).as_posix()), dry_run):
                 each(change)
                 statuses[change.status] += 1
