@@ -16,6 +16,7 @@ from geosdk.errors import PhotoError
 from geosdk.photos.exif import read_exif
 from geosdk.photos.formats import cause_of, decoding_error, lacks_memory
 from geosdk.photos.jpeg import ends_in_zeros, with_end_marker
+from geosdk.photos.memory import check_memory, reduced_rgb
 from geosdk.photos.metadata import Fix, Metadata
 from geosdk.photos.sidecars import with_sidecars
 from geosdk.photos.sources import Photo, memory_error, name_of, open_bytes, size_of
@@ -96,6 +97,7 @@ def _decode(stream: IO[bytes], name: str, least_side_px: int) -> Picture:
         image = open_image(stream)
         _check_pixels(name, *image.size)
         pixels = image.width * image.height
+        check_memory(name, image, least_side_px)
         if not isinstance(image, _Jpeg):
             return _picture(image, least_side_px)
         image.draft(None, (least_side_px, least_side_px))
@@ -161,9 +163,7 @@ def _picture(image: Image.Image, least_side_px: int) -> Picture:
     if isinstance(packet := image.info.get("xmp"), bytes | str):
         stated = stated.filled_from(read_xmp(packet))
     turn = _turn_to_upright(image)  # after loading, which rotates a TIFF and drops its tag
-    rgb = _to_rgb(image)
-    if (factor := min(rgb.size) // least_side_px) > 1:
-        rgb = rgb.reduce(factor)
+    rgb = reduced_rgb(image, least_side_px)
     if turn is not None:
         rgb = rgb.transpose(turn)
         rgb.info = {}  # or the orientation would be applied again by the next reader
@@ -175,19 +175,6 @@ def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:
         return _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # damaged metadata fails in any way, and must not cost the pixels
         return None
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow clips deep grey to 8 bits, where it should scale.
-        levels = np.nan_to_num(np.asarray(image, np.float32))
-        white = next((top for top in (1, 255, 65535) if levels.max() <= top), levels.max())
-        image = Image.fromarray((levels.clip(0, white) * (255 / white)).round().astype(np.uint8))
-    if image.has_transparency_data:
-        layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        image = Image.new("RGB", image.size, "white")
-        image.paste(layer, mask=layer)
-    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:

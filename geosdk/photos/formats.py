@@ -47,6 +47,8 @@ _NO_MEMORY = re.compile(r"out of memory|bad_alloc|allocating \d+ bytes failed|ca
 
 def decoding_error(name: str, stream: IO[bytes], pixels: int, error: Exception) -> PhotoError:
     """``pixels`` is how many were being decoded, or 0 if the file did not open."""
+    if isinstance(error, ImportError) and (error.name or "").startswith("pillow_heif"):
+        return PhotoError(f"{name} is a HEIC file, which needs pillow-heif; run `pip install pillow-heif`.")
     size = size_of(stream)
     head = stream.read(256)
     if kind := _format_not_read(name, head, stream, error):
