@@ -7,7 +7,7 @@ export CMAKE_ARGS += -DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/.ci/llama.cmake
 
 .PHONY: demo test test-slow test-training lint
 
-demo: .venv/installed
+demo: .venv/bin/geosdk
 	.venv/bin/geosdk ask "Which neighbour of this country has the most people?" --photo examples/summer-palace.jpg
 
 test: .venv/installed
@@ -24,6 +24,12 @@ lint: .venv-export/installed
 	.venv-export/bin/ruff format --check .
 	.venv-export/bin/mypy
 	.venv-export/bin/lint-imports
+
+# The demo needs only the base install, and so no compiler.
+.venv/bin/geosdk: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

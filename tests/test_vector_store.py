@@ -1,7 +1,12 @@
+import sys
+
 import numpy as np
 import pytest
 
 import geosdk_runtime.vectors
+from geosdk import Bundle
+from geosdk.setup.doctor import diagnose
+from geosdk.storage.change import change
 from geosdk_runtime.vectors import GRAPH_FILE, VectorStore
 
 
@@ -45,3 +50,32 @@ def test_graph_is_extended_unless_it_grew_much_or_lost_a_row(vectors, tmp_path, 
     assert already == kept
     assert recall(store, vectors[rows], vectors[1150:1200]) >= 0.99
     assert recall(earlier, vectors[:1000], vectors[2000:]) >= 0.99
+
+
+def test_without_hnswlib_a_large_store_is_scanned_whether_or_not_it_has_a_graph(vectors, tmp_path, monkeypatch):
+    stored(tmp_path / "earlier", vectors[:1000])
+    monkeypatch.setitem(sys.modules, "hnswlib", None)
+    earlier = VectorStore(tmp_path / "earlier")
+    assert recall(earlier, vectors[:1000], vectors[2000:]) == 1
+    store, _ = stored(tmp_path / "later", vectors[:1200], earlier)
+    assert not (tmp_path / "later" / GRAPH_FILE).exists()
+    assert recall(store, vectors[:1200], vectors[2000:]) == 1
+
+
+def test_doctor_names_the_extra_for_a_large_index_only(vectors, tmp_path, monkeypatch):
+    def warnings_with(rows):
+        with change(tmp_path, repair=True) as pending:
+            with pending.write("index-trip", recipe="", source="", licence="") as folder:
+                VectorStore.write(folder / "places", vectors[:rows])
+            pending.manifest.parts["index-trip"].about = {"places": rows}
+        return diagnose(Bundle(tmp_path), "cpu").warnings
+
+    assert warnings_with(1000) == []
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "hnswlib", None)
+        assert warnings_with(999) == []
+        (warning,) = warnings_with(1000)
+        assert "'trip'" in warning
+        assert ".[hnsw]" in warning
+    (warning,) = diagnose(Bundle(tmp_path), "cpu").warnings
+    assert "written without hnswlib" in warning

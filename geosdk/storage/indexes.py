@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from geosdk.errors import BundleError
-from geosdk.storage.manifest import INDEX_PREFIX, Manifest
+from geosdk.storage.manifest import INDEX_PREFIX, Manifest, lacking
 from geosdk.storage.reader import Part
 from geosdk_runtime.vectors import GRAPH_FILE, Vectors, VectorStore
 
@@ -102,7 +102,7 @@ def open_shelves(root: Path, manifest: Manifest, name: str) -> dict[Kind, Shelf]
 def encoder_of(root: Path, manifest: Manifest) -> str:
     """The model and its revision. The same weights, quantised anew by an upgrade, give vectors that still compare."""
     if "encoder" not in manifest.parts:
-        raise BundleError(f"The bundle {root} has no encoder; run `geosdk setup --bundle {root}`.")
+        raise lacking(root, manifest, "encoder")
     return manifest.parts["encoder"].source
 
 

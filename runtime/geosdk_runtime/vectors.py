@@ -1,15 +1,16 @@
 """Unit vectors on disk, searched by cosine: scanned while they are few, and through an HNSW graph when many.
 
 The graph holds only the vectors' leading principal components, which makes it a third of the size and quicker to
-walk. It draws up a shortlist, and the whole vectors, mapped from their file, rank that.
+walk. It draws up a shortlist, and the whole vectors, mapped from their file, rank that. Where hnswlib is not
+installed, no graph is written or read, and every store is scanned.
 """
 
 import threading
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
@@ -34,6 +35,16 @@ REFIT_AT_GROWTH = 1.25
 _ROWS_A_STEP = 2_000
 
 
+def has_hnswlib() -> bool:
+    return find_spec("hnswlib") is not None
+
+
+def _new_index(dimension: int) -> Any:
+    import hnswlib
+
+    return hnswlib.Index(space="ip", dim=dimension)
+
+
 class VectorIndex:
     """A vector's id is its place in the order of adding. Safe to share between threads."""
 
@@ -45,7 +56,7 @@ class VectorIndex:
     @classmethod
     def build(cls, vectors: NDArray[np.float32], *, seed: int = 0) -> Self:
         """Index the rows of ``vectors``. One thread builds it, so that the result is reproducible."""
-        index = hnswlib.Index(space="ip", dim=vectors.shape[1])
+        index = _new_index(vectors.shape[1])
         index.init_index(max(len(vectors), 1), M=HNSW_M, ef_construction=EF_CONSTRUCTION, random_seed=seed)
         built = cls(index)
         built.extend(vectors)
@@ -54,7 +65,7 @@ class VectorIndex:
     @classmethod
     def load(cls, path: Path, *, dimension: int) -> Self:
         """Open a saved index. hnswlib trusts the content, so check the file's hash first."""
-        index = hnswlib.Index(space="ip", dim=dimension)
+        index = _new_index(dimension)
         try:
             with path.open("rb") as file:
                 file.seek(_ELEMENT_SIZE_OFFSET)
@@ -105,7 +116,7 @@ class VectorStore:
         except (OSError, ValueError) as error:
             raise ModelError(f"{folder / VECTORS_FILE} does not load ({error}); build it again.") from error
         self._graph = None
-        if (folder / GRAPH_FILE).exists():
+        if (folder / GRAPH_FILE).exists() and has_hnswlib():
             fitted = load_file(folder / AXES_FILE)
             self._axes, self._fitted_rows = fitted["axes"], int(fitted["rows"][0])
             self._graph = VectorIndex.load(folder / GRAPH_FILE, dimension=self._axes.shape[1])
@@ -146,7 +157,7 @@ class VectorStore:
             header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), len(rows[0]))}
             np.lib.format.write_array_header_1_0(file, header)
             file.writelines(row.astype("<f4").tobytes() for row in rows)
-        if len(rows) < HNSW_MIN_VECTORS:
+        if len(rows) < HNSW_MIN_VECTORS or not has_hnswlib():
             return
         vectors = cls(folder).vectors
         if earlier is not None and earlier._can_grow_into(vectors):
