@@ -22,7 +22,7 @@ from geosdk.results import Location
 
 Result = TypeVar("Result")
 
-ASK_ARGUMENTS = ("question", "photo", "at", "when", "allow_llm_answers")
+ASK_ARGUMENTS = ("question", "photo", "at", "when", "after", "allow_llm_answers")
 # A location takes about 10 kB.
 REMEMBERED_RESULTS = 1000
 

@@ -1,6 +1,7 @@
 """``geosdk setup``."""
 
 import json
+from typing import Annotated
 
 import typer
 
@@ -8,10 +9,18 @@ import geosdk
 from geosdk.cli.options import BundleOption, JsonOption
 
 app = typer.Typer()
+PhotosOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--photos/--no-photos",
+        help="With or without the image models, which a device that only has GPS does not need. "
+        "By default a bundle stays as it was made, and a new one has them.",
+    ),
+]
 
 
 @app.command()
-def setup(bundle: BundleOption = None, as_json: JsonOption = False) -> None:
+def setup(bundle: BundleOption = None, photos: PhotosOption = None, as_json: JsonOption = False) -> None:
     """Make a bundle, or repair or update one. Safe to interrupt: run it again."""
-    path = geosdk.Bundle(bundle).setup().path
+    path = geosdk.Bundle(bundle).setup(no_photos=None if photos is None else not photos).path
     print(json.dumps({"bundle": str(path)}) if as_json else f"The bundle is ready in {path}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from geosdk._extras import require
 from geosdk.errors import InputError
-from geosdk.storage.manifest import MANIFEST, faults_of, read_manifest
+from geosdk.storage.manifest import MANIFEST, PHOTO_PARTS, PHOTOS, faults_of, read_manifest
 from geosdk.storage.reader import OpenBundle, default_root, resolve_root
 from geosdk_runtime.user_cache import user_cache
 
@@ -40,15 +40,24 @@ class Bundle:
     def __repr__(self) -> str:
         return f"Bundle({str(self.path)!r})"
 
-    def setup(self) -> Self:
-        """Make what is missing, damaged or older than this release. Safe to interrupt and to run again."""
+    def setup(self, *, no_photos: bool | None = None) -> Self:
+        """Make what is missing, damaged or older than this release. Safe to interrupt and to run again.
+
+        ``no_photos=True`` leaves out the image models, for a device that only has GPS, and ``False`` brings them
+        back. By default a bundle stays as it was made, and a new one has them.
+        """
         # Imported here: the builders take a second to load, and opening a bundle needs none of them.
         from geosdk.setup import parts, snapshots
         from geosdk.setup.indexing.changes import drop_full_paths
         from geosdk.storage.change import change
 
         with change(self.path, repair=True) as pending:
+            if no_photos is not None:
+                _choose_photos(pending, no_photos)
+            left_out = set(PHOTO_PARTS) - pending.manifest.parts.keys() if PHOTOS in pending.manifest.declined else ()
             for recipe in parts.model_recipes():
+                if recipe.name in left_out:
+                    continue
                 _make(recipe, pending)
                 pending.commit()  # an interrupted set-up keeps the models that it finished
             drop_full_paths(pending)
@@ -251,6 +260,21 @@ class Bundle:
 
     def _is_made(self) -> bool:
         return (self.path / MANIFEST).exists() and "knowledge" in read_manifest(self.path).parts
+
+
+def _choose_photos(pending: "Change", no_photos: bool) -> None:
+    """Only what set-up can make again is dropped, so the user's indexes stay and their own models refuse."""
+    from geosdk.setup.recipe import OWN
+
+    manifest = pending.manifest
+    manifest.declined = [name for name in manifest.declined if name != PHOTOS] + [PHOTOS] * bool(no_photos)
+    for name in PHOTO_PARTS if no_photos else ():
+        if (held := manifest.parts.pop(name, None)) and held.recipe.startswith(OWN):
+            role = "detector" if name == "detector" else "encoder"
+            raise InputError(
+                f"The bundle {pending.root} holds your own {name}, which --no-photos would delete; "
+                f"make a new bundle in another folder, or run `geosdk export reset {role}` first."
+            )
 
 
 def _make(recipe: "Recipe", pending: "Change") -> None:

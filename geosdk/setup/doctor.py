@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from geosdk.errors import DeviceError, GeoSDKError
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.engines import onnx_models
-from geosdk.storage.manifest import Manifest, read_manifest
+from geosdk.storage.indexes import KINDS
+from geosdk.storage.manifest import INDEX_PREFIX, Manifest, read_manifest
+from geosdk_runtime import vectors
 from geosdk_runtime.gpu import nvidia
 from geosdk_runtime.gpu.session import CHECKS
 from geosdk_runtime.llama import backend
@@ -74,8 +76,22 @@ def diagnose(bundle: Bundle, device: str = "auto") -> Diagnosis:
         gpu=gpu,
         models=models,
         errors=errors,
-        warnings=[warning for warning in warnings if warning not in errors],
+        warnings=[warning for warning in warnings if warning not in errors] + _scanned_indexes(manifest),
     )
+
+
+def _scanned_indexes(manifest: Manifest) -> list[str]:
+    """A warning for each index that is large enough for a graph, and is searched without one."""
+    warnings = []
+    for part, record in manifest.parts.items():
+        sizes = {kind: record.about.get(kind) for kind in KINDS if part.startswith(INDEX_PREFIX)}
+        large = [kind for kind, size in sizes.items() if isinstance(size, int) and size >= vectors.HNSW_MIN_VECTORS]
+        slow = f"The index {part.removeprefix(INDEX_PREFIX)!r} is scanned in full, which is exact but slower"
+        if large and not vectors.has_hnswlib():
+            warnings.append(f'{slow}; run `pip install ".[hnsw]"` in a checkout of geosdk, with a C++ compiler.')
+        elif any(f"{kind}/{vectors.GRAPH_FILE}" not in record.files for kind in large):
+            warnings.append(f"{slow}; it was written without hnswlib, and gets its graph when its photos next change.")
+    return warnings
 
 
 def _models(manifest: Manifest) -> list[tuple[str, str | None]]:

@@ -15,6 +15,9 @@ MANIFEST = "manifest.json"
 # Without it, the repair of one flipped byte would cost the snapshots and indexes that the user added.
 SPARE_MANIFEST = "manifest.spare.json"
 INDEX_PREFIX = "index-"
+# In ``Manifest.declined``, it stands for the parts that look at pixels.
+PHOTOS = "photos"
+PHOTO_PARTS = ("encoder", "prototypes", "detector")
 _CHECKSUM = "checksum"
 # No step may be empty or only dots, so that the file lies in its part's folder.
 _STEP = r"\.*[^./\x00][^/\x00]*"
@@ -92,6 +95,15 @@ def damaged(root: Path, cause: str) -> DamagedBundleError:
     error = DamagedBundleError(f"The bundle {root} is damaged: {cause}; copy it again, or {remedy}.")
     error.cause = cause
     return error
+
+
+def lacking(root: Path, manifest: Manifest, name: str) -> BundleError:
+    if name in PHOTO_PARTS and PHOTOS in manifest.declined:
+        return BundleError(
+            f"The bundle {root} was made with --no-photos, and cannot look at a photo's pixels; "
+            f"run `geosdk setup --photos --bundle {root}`."
+        )
+    return BundleError(f"The bundle {root} has no {name}; run `geosdk setup --bundle {root}`.")
 
 
 def sha256_of(path: Path) -> str:

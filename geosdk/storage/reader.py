@@ -10,13 +10,13 @@ from pathlib import Path
 
 from geosdk.errors import BundleError, InputError
 from geosdk.storage.checked import checking, was_checked
-from geosdk.storage.manifest import PartRecord, damaged, fault_in, faults_in, read_manifest
+from geosdk.storage.manifest import PartRecord, damaged, fault_in, faults_in, lacking, read_manifest
 from geosdk.storage.pins import pin
 from geosdk_runtime.user_cache import user_cache
 
-# Above every file of the default bundle, and hashed in a tenth of a second. A larger one is hashed once after each
-# copy or change.
-HASHED_UP_TO_BYTES = 128_000_000
+# Hashing the index and the borders would double the time to a first answer, so a file larger than this is hashed
+# only once after each copy or change.
+HASHED_UP_TO_BYTES = 16_000_000
 
 
 def default_root() -> Path:
@@ -90,7 +90,7 @@ class OpenBundle:
 
     def part(self, name: str) -> Part:
         if name not in self.manifest.parts:
-            raise BundleError(f"The bundle {self.root} has no {name}; run `geosdk setup --bundle {self.root}`.")
+            raise lacking(self.root, self.manifest, name)
         return Part(self.root, self.manifest.parts[name])
 
     def blaming(self) -> AbstractContextManager[None]:

@@ -36,8 +36,10 @@ def compile_snapshots(layers: Sequence[Layer], folder: Path, base: Path | None, 
     elif borders and any(layer.kind == "world" for layer in layers):
         with lzma.open(borders) as packed, (folder / BORDERS_FILE).open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
-    with closing(Loader(folder)) as loader, closing(Index(folder)) as index:
-        for paths, kind, graph in layers:
+    with closing(Index(folder)) as index, closing(Loader(folder)) as loader:
+        for number, (paths, kind, graph) in enumerate(layers):
+            if number == 1 and not base:
+                loader.set_aside()
             with scratch(folder, SCHEMA) as database:
                 merge = Merge(loader, index, database, kind)
                 if kind == "world":

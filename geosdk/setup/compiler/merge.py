@@ -67,10 +67,12 @@ class Merge:
         """Take the world snapshot as it is: it comes first, and its recipe has settled its disagreements."""
 
         def loaded() -> Iterator[str]:
-            # Small towns come last, so that the named graphs are loaded in as few batches as they can be:
-            # the store merges any more than two into files that it does not compress.
+            # Small towns come last and start a batch, so that neither the named graphs nor the default one take more
+            # than two: the store would merge those into files that it does not compress.
             for path in sorted(paths, key=lambda path: path.name == SMALL_TOWNS_FILE):
                 graph = f" <{SMALL_TOWN_SOURCE}> .\n" if path.name == SMALL_TOWNS_FILE else ""
+                if graph:
+                    self._loader.send()
                 with open_snapshot(path) as lines:
                     while block := lines.readlines(1 << 20):
                         self._loader.add([line.replace(graph, " .\n") for line in block] if graph else block)
@@ -176,7 +178,7 @@ class Merge:
             kind = "dbpedia" if is_new else self._kind
             verdict = disagreements.reconcile(held, described, kind, model_written, self._shape_at)
             for quad in verdict.removed:
-                self._loader.store.remove(quad)
+                self._loader.remove(quad)
             self._loader.add(lines_of(entity, verdict.added, graph))
             if number is None:
                 self._index.add(entity, verdict.facts, self._drawings(verdict.facts), self._kind)
