@@ -13,16 +13,17 @@ from geosdk.setup import snapshots
 from geosdk.storage.change import change
 from geosdk_snapshots.dbpedia.ontology import resource
 from geosdk_snapshots.guidebook import tables
-from geosdk_snapshots.statements import TYPE, lexical, open_snapshot, term
+from geosdk_snapshots.statements import LABEL, TYPE, lexical, open_snapshot, term
 from geosdk_snapshots.world import tables as world_tables
 
 COUNTRIES, PHRASE_ROWS = ([row for _, row in tables.rows(tables.DATA / f"{it}.csv")] for it in ("countries", "phrases"))
+RECORDED = set(map(term, ("dbo:areaTotal", "dbo:height", "dbo:highestPlace", "gs:tallestBuilding")))
 WORLD_TABLES = {"dishes": ["dishes"], "festivals": ["festivals"], "landmarks": ["landmarks", "skyscrapers"]}
 
 
 @pytest.fixture(scope="module")
 def world():
-    wanted = {TYPE, *map(term, ("gs:speedUnit", "gs:mainLanguage", "dbo:currency", "gs:voltage"))}
+    wanted = {TYPE, *RECORDED, *map(term, ("gs:speedUnit", "gs:mainLanguage", "dbo:currency", "gs:voltage"))}
     found = defaultdict(lambda: defaultdict(list))
     with open_snapshot(snapshots.BUILT / "world.nq.xz") as lines:
         for line in lines:
@@ -32,14 +33,24 @@ def world():
     return dict(found)
 
 
-def test_every_title_is_an_entity_of_the_world(world):
+def test_every_title_is_an_entity_of_the_world_or_a_new_one(world):
     facts = tables.facts()
-    linked = {value for stated in facts.values() for values in stated.values() for value in values if value[0] == "<"}
-    assert sorted({*facts, *linked} - world.keys()) == []
+    classes = (TYPE, term("gs:tallyClass"))
+    objects = [value for stated in facts.values() for name in stated.keys() - classes for value in stated[name]]
+    own = {subject for subject, stated in facts.items() if LABEL in stated or term("gs:tallyClass") in stated}
+    assert sorted({*facts, *(value for value in objects if value[0] == "<")} - world.keys() - own) == []
+    assert sorted(own & world.keys()) == []
+
+
+def test_records_only_fill_gaps(world):
+    """The guidebook is laid beside the world, so a second value would not replace the first."""
+    stated = [(subject, name) for subject, facts in tables.facts().items() for name in facts.keys() & RECORDED]
+    assert len(stated) > 100
+    assert [(subject, name) for subject, name in stated if name in world.get(subject, ())] == []
 
 
 def test_things_are_those_of_the_world_tables_and_stand_once():
-    for table in (it for it in tables.tables() if it.stem not in ("countries", "phrases")):
+    for table in (it for it in tables.tables() if it.parent.name == "landmarks" or it.stem in WORLD_TABLES):
         kinds = WORLD_TABLES.get(table.parent.name) or WORLD_TABLES[table.stem]
         known = {row["title"] for kind in kinds for row in world_tables.rows(kind)}
         titles = Counter(row["title"] for _, row in tables.rows(table))

@@ -8,6 +8,7 @@ from geosdk.knowledge.terms import SOURCE
 
 from ..dbpedia.ontology import resource
 from ..statements import Facts, term, text, typed, write_snapshot
+from . import records
 
 DATA = Path(__file__).parent / "data"
 GRAPH = f"<{SOURCE}guidebook>"
@@ -56,13 +57,11 @@ def facts() -> dict[str, Facts]:
     for table in tables():
         for line, row in rows(table):
             try:
-                subject, statements = _read(table.stem, row)
+                described = _described(table, row)
             except (KeyError, ValueError) as error:
                 raise ValueError(f"{table}, line {line}: {error} is not what README.md there allows.") from error
-            stated: Facts = {}
-            for predicate, value in statements:
-                stated.setdefault(term(predicate), []).append(value)
-            found[subject] = stated | found.get(subject, {})
+            for subject, stated in described.items():
+                found[subject] = stated | found.get(subject, {})
     return {subject: stated for subject, stated in found.items() if stated}
 
 
@@ -73,6 +72,18 @@ def rows(table: Path) -> Iterator[tuple[int, Row]]:
             if None in row or None in row.values():
                 raise ValueError(f"{table}, line {reader.line_num}: the cells do not match the header.")
             yield reader.line_num, {column: cell.strip() for column, cell in row.items()}
+
+
+def _described(table: Path, row: Row) -> dict[str, Facts]:
+    if table.parent.name == "records":
+        triples = list(records.triples(table.stem, row))
+    else:
+        subject, statements = _read(table.stem, row)
+        triples = [(subject, *statement) for statement in statements]
+    described: dict[str, Facts] = {}
+    for subject, predicate, value in triples:
+        described.setdefault(subject, {}).setdefault(term(predicate), []).append(value)
+    return described
 
 
 def _read(table: str, row: Row) -> tuple[str, list[Statement]]:

@@ -89,7 +89,7 @@ def _objects(path: Path, *types: str) -> Iterator[Any]:
 def _latest_edit(path: Path) -> object:
     """Of the objects with opening hours, which are few, and are what the date is shown for."""
     with_hours = osmium.FileProcessor(pbf_file(path)).with_filter(osmium.filter.KeyFilter("opening_hours"))
-    return max((item.timestamp for item in with_hours), default=None)
+    return max((item.timestamp for item in with_hours if isinstance(item, osmium.osm.OSMObject)), default=None)
 
 
 def _check_last_block(path: Path, *, is_published: bool) -> None:
