@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         Place,
         Snapshot,
         Step,
+        Topic,
         VisualClue,
     )
     from geosdk.setup.bundle import Bundle
@@ -61,6 +62,7 @@ __all__ = [
     "Skipped",
     "Snapshot",
     "Step",
+    "Topic",
     "VisualClue",
 ]
 _HOMES = {

@@ -1,11 +1,12 @@
 """The stages behind a ``GeoReasoner``, each loaded on first need, and how a photo reaches a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from geosdk._photo_cache import HeldPhoto, ResultCache
+from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coordinates import to_position
 from geosdk.knowledge.geodesy import Position
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from geosdk.knowledge.sparql import Endpoint
     from geosdk.locate.trip.cells import Cells
     from geosdk.reason.asker import Asker
+    from geosdk.reason.find import PlaceFinder
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Request:
     at: Any
     when: Any
     allow_llm_answers: Any
+    after: Any = None
 
 
 class Engine:
@@ -46,16 +49,24 @@ class Engine:
         self.locator = locator = Once(lambda: Locator(bundle, knowledge(), compute))
         self.cells = Once(lambda: _load_cells(locator()))
         self.asker = Once(lambda: _load_asker(bundle, knowledge(), compute))
+        self.finder = Once(lambda: _load_finder(knowledge()))
         self.endpoint = endpoint = Once(lambda: _load_endpoint(bundle))
         self.graph = Once(lambda: _load_graph(knowledge(), endpoint()))
 
     def answer(self, request: Request, cache: ResultCache) -> Answer:
         question, when = check_question(request.question), check_when(request.when)
         position = None if request.at is None else to_position(request.at)
+        if not isinstance(request.after, Answer | None):
+            raise InputError(
+                f"after is a {type(request.after).__name__}; give the Answer before this one, "
+                "or Answer.model_validate_json(text) of its JSON."
+            )
+        if request.after and request.photo is None and position is None:  # still at the same place
+            request = replace(request, photo=request.after.location)
         location = self.where(request, cache)
         look = partial(self._subjects, request.photo, location, position, cache)
-        moment = to_moment(when, self._zone_of(location))
-        context = Context(location, moment, look, self._without, request.allow_llm_answers is True)
+        moment, topic = to_moment(when, self._zone_of(location)), request.after.topic if request.after else None
+        context = Context(location, moment, look, self._without, request.allow_llm_answers is True, topic)
         with spoken_in(units_for(question, self._units)):
             return self.asker().ask(question, context)
 
@@ -102,6 +113,12 @@ def _load_asker(bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) 
     from geosdk.reason.asker import Asker
 
     return Asker(bundle, knowledge, compute)
+
+
+def _load_finder(knowledge: KnowledgeBase) -> "PlaceFinder":
+    from geosdk.reason.find import PlaceFinder
+
+    return PlaceFinder(knowledge)
 
 
 def _load_endpoint(bundle: OpenBundle) -> "Endpoint":

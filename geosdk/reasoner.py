@@ -88,6 +88,7 @@ class GeoReasoner:
         *,
         at: str | Sequence[float] | None = None,
         when: datetime | date | str | None = None,
+        after: Answer | None = None,
         allow_llm_answers: bool = False,
     ) -> Answer:
         """Answer a question, or say why not.
@@ -98,12 +99,14 @@ class GeoReasoner:
             at: The position that "here" means.
             when: The moment that "now" means; by default, the present. With no zone it is local time at the
                 position, or UTC if there is none.
+            after: The answer before this one, which "it", "there" and "what about Sunday?" refer to. Its place
+                holds unless another is given.
             allow_llm_answers: Lets the bundle's language model, if it has one, answer what the graph cannot.
         """
         check_question(question)  # at once, before the photo is decoded
         with self._turn(self._cores.count) as engine:
             shown = photo if photo is None or isinstance(photo, Location) else HeldPhoto(read_views(photo), key=None)
-            return engine.answer(Request(question, shown, at, when, allow_llm_answers), ResultCache())
+            return engine.answer(Request(question, shown, at, when, allow_llm_answers, after), ResultCache())
 
     def locate_many(
         self,
@@ -183,6 +186,17 @@ class GeoReasoner:
         with self._turn(0) as engine:
             return nearby(engine.knowledge(), what, to_position(at), within_km=within_km, limit=limit, open_at=open_at)
 
+    def find(self, name: str, near: str | Sequence[float] | None = None, limit: int = 5) -> list[Entity]:
+        """List the places that bear a name, likeliest first. With no match, the list is empty.
+
+        Args:
+            name: A name, with any regions after it: "cordoba, argentina", "portland me".
+            near: A position. Places close to it come sooner, and are also found by a part of their name.
+            limit: The most to give.
+        """
+        with self._turn(0) as engine:
+            return engine.finder().entities(name, None if near is None else to_position(near), limit)
+
     def reverse(self, lat: float, lon: float) -> Place:
         """Name the place at a latitude and longitude, in WGS 84 degrees."""
         with self._turn(0) as engine:
@@ -228,7 +242,9 @@ class GeoReasoner:
     def _many(self, rows: Iterable[Mapping[str, Any]], must_ask: bool) -> Iterator[Answer | Location | Failure]:
         score = partial(self._score, cache=ResultCache(), must_ask=must_ask)
         return in_order(
-            rows, lambda row: partial(score, Request(*held_row(row), row.get("allow_llm_answers"))), self._cores.count
+            rows,
+            lambda row: partial(score, Request(*held_row(row), row.get("allow_llm_answers"), row.get("after"))),
+            self._cores.count,
         )
 
     def _score(self, request: Request, cache: ResultCache, must_ask: bool) -> Answer | Location:

@@ -186,6 +186,22 @@ class Branch(_Result):
     why: str
 
 
+class Topic(_Result):
+    """What the next question of a conversation may lean on.
+
+    ``question`` is the last one, made whole, and ``referent`` what its own "it" meant. ``subject`` is what the next
+    "it" or "there" means, ``listed`` what "which of them" chooses from, and ``offered`` are the IRIs that "another
+    one" passes over. It repeats ``search`` if other questions have come since that one.
+    """
+
+    question: str
+    subject: Entity | None = None
+    referent: Entity | None = None
+    listed: list[Entity] = Field(default_factory=list)
+    search: str | None = None
+    offered: list[str] = Field(default_factory=list)
+
+
 class Answer(Drawn):
     """An answer with its evidence, or under ``unknown`` the reason why there is none."""
 
@@ -201,6 +217,7 @@ class Answer(Drawn):
     parts: list["Answer"] = Field(default_factory=list)
     question: str = ""
     branches: list[Branch] = Field(default_factory=list)
+    topic: Topic | None = None
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

@@ -165,6 +165,14 @@ def test_travel_device_gives_a_heading_after_a_bad_question(run_example):
     assert "characters" in printed.err
 
 
+def test_travel_device_follows_a_conversation_and_lists_what_is_open(run_example):
+    lines = "Where is the nearest pharmacy?\nwhen does it close\nopen cafes\nfix 48.85,2.35"
+    printed = run_example("travel_device.py", "60.17", "24.94", "--when", "2027-07-15T21:30", stdin=lines)
+    assert "closes at midnight today" in printed.out
+    assert re.search(r"Open now, by the map:\n  Head \d+° for 0\.\d\d km: Espresso House", printed.out)
+    assert "You are in Paris" in printed.out
+
+
 def test_batch_job_goes_on_after_a_bad_photo(run_example):
     printed = run_example("batch_job.py", "photos", "places.geojson")
     (feature,) = json.loads(Path("places.geojson").read_text(encoding="utf-8"))["features"]

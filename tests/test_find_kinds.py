@@ -26,10 +26,23 @@ def spans(text):
         ("nearest garden center", "garden center", "shop/garden_centre"),
         ("nearest bicycle parking", "bicycle parking", "amenity/bicycle_parking"),
         ("nearest police", "police", "police_station"),
+        ("where can we park our bicycles", "park our bicycles", "amenity/bicycle_parking"),
+        ("somewhere to get my bike repaired", "get my bike repaired", "bicycle_repair"),
+        ("where can I buy a travel adaptor", "travel adaptor", "gadget_shop"),
+        ("is there a falafel", "falafel", "eatery+falafel"),
+        ("who does eritrean", "eritrean", "eatery+eritrean"),
+        ("restaurant armenian", "restaurant armenian", "restaurant+armenian"),
+        ("a Danish bakery", "Danish bakery", "bakery+danish"),
+        ("a pub that does food", "pub that does food", "pub+food"),
+        ("embassy of Chile", "embassy of Chile", "embassy+of_CL"),
+        ("closest cathedral", "cathedral", "church+cathedral"),
         ("im hungry", "hungry", "eatery"),
         ("we're out of petrol", "petrol", "fuel_station"),
         ("where can i buy flowers", "flowers", "shop/florist"),
         ("sushi", "sushi", "eatery+sushi"),
+        ("italian", "italian", "eatery+italian"),
+        ("my car needs fuel", "fuel", "fuel_station"),
+        ("where can i buy a sim card", "sim card", "shop/mobile_phone"),
         ("italian food near me", "italian food", "eatery+italian"),
         ("vegan restaurant with wifi", "vegan restaurant with wifi", "restaurant+vegan+wifi"),
         ("a cafe without wifi", "cafe without wifi", "cafe+not_wifi"),
@@ -61,6 +74,7 @@ def test_a_kind_is_one_span_with_its_conditions(text, written, name):
         ("do they have a toilet", "toilet", "toilets"),
         ("one that's free", "free", "free"),
         ("does the nearest cafe have wifi", "wifi", "wifi"),
+        ("does starbucks have wifi", "wifi", "wifi"),
         ("pharmacy open 24/7", "24/7", "all_hours"),
     ],
 )
@@ -76,6 +90,9 @@ def test_a_condition_that_stands_apart_is_its_own_span(text, written, name):
         "nearest big city",
         "which airport is nearest Iceland",
         "do I need to book",
+        "would we need a jacket",
+        "should I buy an adapter",
+        "which cathedral is the tallest",
         "can I park",
         "is it a bank holiday",
         "police number",
@@ -95,7 +112,7 @@ def test_a_word_in_another_sense_is_left_alone(text):
 
 
 def test_every_phrase_names_a_kind_that_is_found_again_by_its_name():
-    roles = (Role.KIND, Role.DOUBTFUL_KIND, Role.NEED, Role.BRAND, Role.DOUBTFUL_BRAND)
+    roles = (Role.KIND, Role.DOUBTFUL_KIND, Role.NEED, Role.GOODS, Role.BRAND, Role.DOUBTFUL_BRAND)
     for name in {senses[role] for senses in lexicon().values() for role in roles if role in senses}:
         kind = kind_named(name)
         assert kind_named(kind.name).searched == kind.searched

@@ -122,3 +122,13 @@ def test_feast_of_most_municipalities_is_not_a_no_where_they_differ(knowledge):
     with pytest.raises(DeadEndError, match="Assumption Day only in mostly Catholic"):
         calendar.is_holiday(hop, hop.setting.here, NOW)
     assert "15 August (in mostly Catholic municipalities)" in calendar.upcoming(hop, holidays_at(hop)).says
+
+
+@pytest.mark.parametrize(
+    ("name", "position", "day"),
+    [("Easter", LONDON, "28 March"), ("Chinese New Year", None, "6 February"), ("Oktoberfest", None, "September")],
+)
+def test_a_festival_that_is_a_holiday_has_its_next_date(knowledge, name, position, day):
+    bearers = (match.thing for match in knowledge.gazetteer.named([name_key(name)]))
+    festival = Things((next(thing for thing in bearers if thing.is_a("dbo:Festival")),))
+    assert calendar.when(hop_on(knowledge, "2027-01-10", position), festival).words[0] == day

@@ -8,6 +8,8 @@ from kb_samples import Map, small_world
 
 from geosdk import GeoReasoner
 from geosdk.knowledge.geodesy import Position
+from geosdk.reason.answer.wording import statement
+from geosdk.reason.find import PlaceFinder
 from geosdk.reason.linking.kind_guesses import KindFinder
 from geosdk.reason.linking.kinds import find_kinds
 from geosdk.reason.operators import conditions, containment, contents, logic, nearness, sights
@@ -95,15 +97,24 @@ def draw_town(path):
         (90, {"amenity": "library", "name": "Town Library", "toilets": "yes", "wheelchair": "yes"}),
         (300, {"amenity": "toilets", "name": "Level Loo", "wheelchair": "yes"}),
         (40, {"amenity": "parking", "name": "Lidl"}),
-        (60, {"shop": "supermarket", "name": "Other", "brand": "Aldi"}),
+        (60, {"shop": "supermarket", "name": "Other", "brand": "Aldi", "old_name": "Lidl"}),
         (120, {"shop": "supermarket", "name": "Lidl Nord"}),
         (130, {"shop": "kiosk", "name": "Chez Anne", "brand": "Zorblat"}),
         (140, {"shop": "bakery", "name": "Quimbo Gare"}),
         (150, {"amenity": "fast_food", "name": "Slice", "cuisine": "kebab;pizza"}),
         (1500, {"shop": "florist", "name": "Petals"}),
+        (-700, {"amenity": "fast_food", "name": "Макдоналдс"}),
+        (-800, {"shop": "supermarket", "name": "Ашан", "name__en": "Auchan"}),
+        (1100, {"amenity": "place_of_worship", "religion": "christian", "name": "Chapelle Basse"}),
+        (1200, {"amenity": "place_of_worship", "religion": "christian", "name": "Saint-Loup", "building": "cathedral"}),
+        (-1300, {"amenity": "place_of_worship", "religion": "christian", "name": "Cathédrale Neuve"}),
+        (-2010, {"place": "hamlet", "name": "Les Aulnes"}),
+        (380, {"shop": "ticket", "name": "Loom Museum"}),
+        (370, {"tourism": "information", "information": "board", "name": "Loom Museum"}),
         (400, {"tourism": "museum", "name": "Loom Museum"}),
     ):
         drawn.node((HERE.lon, HERE.lat + north_m * METRE), **tags)
+    drawn.area(2.002, 46.9995, 2.003, 47.0005, natural="water", name="Étang Rond")
     return drawn.write(path)
 
 
@@ -132,6 +143,9 @@ def run(knowledge, operator, words, *others, excluded=frozenset(), at=HERE):
         ("toilet", "the nearest public toilet on the map is 63 m south of you"),
         ("florist", "the nearest florist on the map is Petals, 1.5 km north of you"),
         ("lidl", "the nearest Lidl on the map is Lidl Nord, 120 m north of you"),
+        ("mcdonalds", "the nearest McDonald's on the map is Макдоналдс, 700 m south of you"),
+        ("auchan", "the nearest Auchan on the map is Ашан, 800 m south of you"),
+        ("cathedral", "the nearest cathedral on the map is Saint-Loup, 1.2 km north of you"),
         ("pizza", "the nearest pizza place on the map is Slice, 150 m north of you. Nearer ones"),
         ("cafe with wifi", "the nearest café with wifi on the map is Online, 200 m north of you. A nearer one may"),
         ("wheelchair toilet", "the nearest wheelchair-accessible public toilet on the map is Level Loo, 300 m"),
@@ -164,6 +178,33 @@ def test_untagged_places_never_make_a_no(town):
     found = run(town, contents.all_in, "cafe with wifi")
     assert [thing.name for thing in found.members] == ["Online"]
     assert "the map does not say" in found.says
+
+
+def test_a_chain_is_not_denied_where_signs_are_in_another_script(town):
+    with pytest.raises(DeadEndError, match="local script"):
+        run(town, nearness.within, "burger king", Numbers((0.15,), "km"), at=Position(47.0 - 700 * METRE, 2.0))
+
+
+def test_the_lake_and_the_village_may_be_small_ones_of_the_extract(town):
+    hop = Hop(Setting(town, datetime(2026, 5, 1, tzinfo=UTC), HERE))
+    assert containment.at(hop, CATALOGUE["lake"], hop.setting.here).name == "Étang Rond"
+    assert nearness.nearest(hop, CATALOGUE["village"], hop.setting.here).name == "Les Aulnes"
+
+
+def test_a_distance_is_said_once_and_from_you(town):
+    hop = Hop(Setting(town, datetime(2026, 5, 1, tzinfo=UTC), HERE))
+    florist = run(town, nearness.nearest, "florist")
+    assert statement(nearness.distance(hop, hop.setting.here, florist)) == florist.says
+    for name, says in (
+        ("loom museum", "Loom Museum is 400 m north of you"),
+        ("les aulnes", "Les Aulnes is 2 km south of you in a straight line"),
+    ):
+        place = Things((PlaceFinder(town).places(name, HERE)[0],))
+        assert statement(nearness.distance(hop, place, hop.setting.here)) == says
+
+
+def test_a_sight_comes_before_its_board_and_its_ticket_office(town):
+    assert PlaceFinder(town).places("loom museum", HERE)[0].is_a("dbo:Museum")
 
 
 def test_near_me_reaches_as_far_as_the_nearest(town):
@@ -199,7 +240,10 @@ def test_an_import_that_lacks_the_tags_says_to_import_again(tmp_path, monkeypatc
 
 def test_sights_are_the_named_places_worth_seeing(town):
     hop = Hop(Setting(town, datetime(2026, 5, 1, tzinfo=UTC), HERE))
-    assert sights.sights(hop, hop.setting.here).says == "the sights around you include Loom Museum (400 m north)"
+    assert sights.sights(hop, hop.setting.here).says == (
+        "the sights around you include Loom Museum (400 m north), Chapelle Basse (1.1 km north), "
+        "Saint-Loup (1.2 km north) and Cathédrale Neuve (1.3 km south)"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -215,6 +259,9 @@ def finder(town, geo):
         ("vegiterian resturant", ["restaurant+vegetarian"]),
         ("toliet", ["toilets"]),
         ("nearest zorblat", ["shop@zorblat"]),
+        ("is there a zorblat", ["shop@zorblat"]),
+        ("nearest zorbalt", ["shop@zorblat"]),
+        ("is there a problem", []),
         ("Quimbo near me", ["shop@Quimbo"]),
         ("nearest dog groomer", ["shop/pet_grooming"]),
         ("nearest kite shop", ["shop"]),

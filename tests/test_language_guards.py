@@ -127,4 +127,4 @@ def test_missing_extra_names_its_install_command(monkeypatch):
 
 
 def test_flag_changes_nothing_without_a_language_model(geo):
-    assert geo.ask("Who designed the Eiffel Tower?", allow_llm_answers=True).status == "unknown"
+    assert geo.ask("Who painted the Mona Lisa?", allow_llm_answers=True).status == "unknown"

@@ -59,7 +59,7 @@ def test_towns_in_a_direction_can_be_ranked(hop, cities):
     south = directions.toward(hop, cities, "south", Things((cape_town,)))
     assert south.keys == {t.iri for t in cities.members if t.position.lat <= cape_town.position.lat} - {cape_town.iri}
     north = directions.toward(hop, cities, "north", Things((cape_town,)))
-    assert selection.rank(hop, north, RELATIONS["population"], "most").members[0].name == "Shanghai"
+    assert selection.rank(hop, north, RELATIONS["population"], "most").members[0].name == "Tokyo"
 
 
 @pytest.mark.parametrize("order", ["most", "least"])

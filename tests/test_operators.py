@@ -57,6 +57,26 @@ ANSWERS = {
     "total(both([Spain], [Portugal]), area)": [pytest.approx(598_000, rel=0.01)],
     "describe(at(country, here))": ["Germany"],
     "nearest(country, here)": ["Austria"],
+    "follow([Sava], outlet)": ["Black Sea"],
+    "side(here, north, [Vienna])": ["north"],
+    "side(here, east, [Paris])": ["west"],
+    f"compare(count({NEIGHBOURS}), at_least, [9])": [True],
+    f"compare(count({NEIGHBOURS}), more, [9])": [False],
+    f"compare(count({NEIGHBOURS}), at_most, [8])": [False],
+    "filter(all(city, [Germany]), population, about, [3.5 million])": ["Berlin"],
+    "nearest_toward(major_airport, north, here)": ["Munich Airport"],
+    "nth_nearest(capital_city, [Vienna], [second])": ["Budapest"],
+    "route(here, [Vienna])": ["Vienna"],
+    "sun(here, sunset, now)": ["21:17"],
+    "day_length(here, now)": [pytest.approx(16, abs=0.1)],
+    "is_dark(here, now)": [False],
+    "border_distance(here)": [pytest.approx(58, abs=4)],
+    "border_with(here, [Czechia])": [pytest.approx(161, abs=5)],
+    "time_in(here, [9 am], [Tokyo])": ["16:00"],
+    "is_holiday(here, [6 January])": [True],
+    "phrase(thanks, here)": ["Danke"],
+    "accepts([Cambodia], [US dollars])": [True],
+    "works_at(here, [110 V])": [False],
     "nearest(capital_city, [Vienna])": ["Bratislava"],
     "nearest(major_airport, here)": ["Munich Airport"],
     "exists(within(sea, here, [100 miles]))": [False],
@@ -113,10 +133,24 @@ DEAD_ENDS = {
     "compare(follow([Nile], length), more, follow([Egypt], population))": "not_understood",
     "compare(follow([Alhambra], built), less, [1300])": "unsure",
     "at(dish, here)": "unsure",
-    "matching(all(dish, here))": "unsure",
+    "matching(all(dish, here), described)": "unsure",
     "nearest(country, [Russia])": "unsure",
     "lies([Russia], north, [Canada])": "unsure",
     "count(all(country, [Canada]))": "not_understood",
+}
+HELSINKI = Position(60.1706, 24.9414)
+# It is Thursday, 15:00 there. The values are those of the map's tags.
+IN_HELSINKI = {
+    "is_open([Ateneum], now)": True,
+    "is_open([Ateneum], [Monday])": False,
+    "opens([Ateneum], [Friday])": "10:00",
+    "closes([Ateneum], now)": "20:00",
+    "hours([Ateneum], [Saturday])": "10:00-17:00",
+    "exists(within(open_at(museum, [3 am]), here, [300 m]))": False,
+    "meets(nearest(having(cafe, [wheelchair accessible]), here), [wheelchair accessible])": True,
+    "exists(sights(here))": True,
+    "coordinates(here)": "60.1706, 24.9414",
+    "local_date(here)": "Thursday 1 July 2027",
 }
 
 
@@ -124,7 +158,7 @@ def run(geo, program, position=MUNICH):
     mentions, symbols = [], {}
 
     def point_at(name):
-        (mention,) = geo._engine.asker()._linker.mentions(f"in {name[1]}", Whereabouts())
+        (mention,) = geo._engine.asker().linker.mentions(f"in {name[1]}", Whereabouts())
         symbols[f"@{len(mentions)}"] = mention_symbol(mention.sort, len(mentions))
         mentions.append(mention)
         return f"@{len(mentions) - 1}"
@@ -152,5 +186,10 @@ def test_here_with_no_position_asks_for_one(geo):
     assert raised.value.reason == "no_location"
 
 
+@pytest.mark.parametrize("program", IN_HELSINKI)
+def test_program_on_a_street_map_gives_the_known_answer(geo, program):
+    assert run(geo, program, HELSINKI)[:1] == [IN_HELSINKI[program]]
+
+
 def test_every_operator_is_tested():
-    assert set(re.findall(r"(\w+)\(", " ".join([*ANSWERS, *DEAD_ENDS]))) == set(OPERATORS)
+    assert set(re.findall(r"(\w+)\(", " ".join([*ANSWERS, *DEAD_ENDS, *IN_HELSINKI]))) == set(OPERATORS)

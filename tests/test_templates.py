@@ -2,7 +2,8 @@ import pytest
 
 from geosdk.reason.linking.mentions import MARK
 from geosdk.reason.operators import OPERATORS
-from geosdk_exporters.policy.examples import Expander, IllTypedError
+from geosdk_exporters.policy.examples import IllTypedError
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.templates import read_templates
 
 TEMPLATES = list(read_templates())

@@ -13,9 +13,11 @@ from geosdk._display import harmless
 from geosdk.cli import (
     ask,
     batch,
+    chat,
     doctor,
     eval,
     export,
+    find,
     generate,
     index,
     kb,
@@ -37,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask, locate, nearby, reverse, batch, tag, sparql, setup, doctor, generate):
+for command in (ask, chat, locate, nearby, find, reverse, batch, tag, sparql, setup, doctor, generate):
     app.add_typer(command.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(index.app, name="index")

@@ -32,23 +32,44 @@ def policy(
     length: Annotated[
         float, typer.Option(metavar="X", min=0.001, help="Each stage's length, against the default.")
     ] = 1.0,
+    start: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Go on from an earlier --out, or from the shipped weights.")
+    ] = None,
     seed: int = 0,
     install: InstallOption = False,
     threads: ThreadsOption = None,
     bundle: BundleOption = None,
 ) -> None:
     """Train the query policy and its verifier. Run it again to resume."""
+    if start and model:
+        raise geosdk.InputError("--start is for the MiniLM policy; give --model the earlier policy's folder instead.")
     require("export", *["llm"] * bool(model and install))
     from geosdk_exporters.export.policy import export_language_policy
     from geosdk_exporters.policy import language_training, training
 
-    train = partial(language_training.train, model) if model else training.train
+    train = partial(language_training.train, model) if model else partial(training.train, start=start)
     updates = training.Updates().scaled(length)
     print(json.dumps(train(out, questions=questions or (), bundle=bundle, updates=updates, seed=seed, threads=threads)))
     if install and model:
         export_language_policy(str(out), geosdk.Bundle(bundle), threads=threads)
     elif install:
         geosdk.Bundle(bundle).install("policy", out)
+
+
+@app.command()
+def ranker(
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="Where the weights go.")] = Path(
+        "trained/ranker.json"
+    ),
+    questions: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Public questions whose names are labelled; repeatable.")
+    ] = None,
+    bundle: BundleOption = None,
+) -> None:
+    """Fit the ranker that chooses among the meanings of a name. Needs no extra."""
+    from geosdk_exporters.linker.ranker import train
+
+    print(json.dumps(train(out, questions or (), bundle)))
 
 
 @app.command()

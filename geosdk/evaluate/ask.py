@@ -1,10 +1,11 @@
 """Scoring ``ask`` on labelled questions, through the default API."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 from tqdm import tqdm
@@ -12,8 +13,11 @@ from tqdm import tqdm
 from geosdk.errors import GeoSDKError, InputError
 from geosdk.evaluate.questions import Question, Verdict, judge, read_questions
 from geosdk.evaluate.sentences import SentenceScores, score_sentences
+from geosdk.reason.answer.wording import AMBIGUOUS_NAME, UNKNOWN_NAME
 from geosdk.reasoner import GeoReasoner
-from geosdk.results import Reason, Value
+from geosdk.results import Answer, Reason, Value
+
+Cause = Literal["linking", "parsing", "missing facts", "doubt"]
 
 
 class AskItem(BaseModel):
@@ -28,6 +32,7 @@ class AskItem(BaseModel):
     reason: Reason | None = None
     confidence: float = 0.0
     reference: str | None = None
+    cause: Cause | None = None
 
 
 class Tally(BaseModel):
@@ -42,6 +47,7 @@ class Tally(BaseModel):
     wrong_share: float | None
     precision: float | None
     unanswerable_declined_share: float | None
+    causes: dict[Cause, int] = {}
 
 
 class AskReport(BaseModel):
@@ -66,6 +72,11 @@ class AskReport(BaseModel):
             (total.unanswerable_declined_share, f"of {total.n - total.answerable} unanswerable questions are declined"),
         )
         lines += ["", *(f"{share:6.1%} {what}" for share, what in shares if share is not None)]
+        if total.causes:
+            lines += [
+                "",
+                "Answerable but declined, by cause: " + ", ".join(f"{n} {cause}" for cause, n in total.causes.items()),
+            ]
         if sentences := self.sentences.table() if self.sentences else self.sentences_skipped:
             lines += ["", sentences]
         return "\n".join(lines)
@@ -87,10 +98,13 @@ def evaluate_ask(
     questions = read_questions(Path(data))
     if photos is not None and not Path(photos).is_dir():
         raise InputError(f"{photos} is not a folder; name the one that holds the questions' photos.")
-    items = [
-        _item(geo, question, photos, question.when or when, allow_llm_answers)
-        for question in tqdm(questions, "Asking", leave=False, disable=None)
-    ]
+    items, last = [], dict[str | None, Answer | None]()
+    for question in tqdm(questions, "Asking", leave=False, disable=None):
+        after = last.get(question.conversation) if question.conversation else None
+        item, last[question.conversation] = _item(
+            geo, question, photos, question.when or when, after, allow_llm_answers
+        )
+        items.append(item)
     kinds = defaultdict(list)
     for item in items:
         kinds[item.kind].append(item)
@@ -109,8 +123,9 @@ def _item(
     question: Question,
     photos: str | os.PathLike[str] | None,
     when: datetime | date | str | None,
+    after: Answer | None,
     allow_llm_answers: bool,
-) -> AskItem:
+) -> tuple[AskItem, Answer | None]:
     label = {
         **question.model_dump(include={"id", "kind", "question", "answers", "reference"}),
         "answerable": question.answerable,
@@ -118,11 +133,22 @@ def _item(
     photo = Path(photos, question.photo) if photos and question.photo else None
     try:
         at = None if photo else question.at
-        answer = geo.ask(question.question, photo, at=at, when=when, allow_llm_answers=allow_llm_answers)
+        answer = geo.ask(question.question, photo, at=at, when=when, after=after, allow_llm_answers=allow_llm_answers)
     except InputError as error:
-        return AskItem(**label, verdict="declined", text=str(error))
+        return AskItem(**label, verdict="declined", text=str(error)), None
     given = answer.model_dump(include={"values", "text", "reason", "confidence"})
-    return AskItem(**label, **given, verdict=judge(question, answer))
+    verdict = judge(question, answer)
+    cause = _cause(answer) if verdict == "declined" and question.answerable else None
+    return AskItem(**label, **given, verdict=verdict, cause=cause), answer
+
+
+def _cause(answer: Answer) -> Cause:
+    """The stage at which an answerable question was lost."""
+    if any(words in answer.text for words in (UNKNOWN_NAME, AMBIGUOUS_NAME)):
+        return "linking"
+    if answer.reason in ("not_understood", "needs_live_data"):
+        return "parsing"
+    return "missing facts" if answer.reason == "not_covered" else "doubt"
 
 
 def _tally(items: Sequence[AskItem]) -> Tally:
@@ -139,6 +165,7 @@ def _tally(items: Sequence[AskItem]) -> Tally:
         wrong_share=_share(wrong, len(items)),
         precision=_share(right, right + wrong),
         unanswerable_declined_share=_share(refused, len(items) - answerable),
+        causes=Counter(item.cause for item in items if item.cause),
     )
 
 

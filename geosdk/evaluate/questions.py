@@ -1,5 +1,6 @@
 """Reading a set of labelled questions, and judging an answer against its label."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from geosdk._csv import open_text
 from geosdk.errors import InputError
+from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.reason.linking.units import convert, convertible, unit_at
 from geosdk.results import Answer
@@ -16,6 +18,8 @@ from geosdk.results import Answer
 Verdict = Literal["right", "wrong", "declined"]
 MAX_VALUES = 3
 RELATIVE_TOLERANCE = 0.1
+SAME_PLACE_KM = 0.04
+DAY_MINUTES = 24 * 60
 
 
 class Question(BaseModel):
@@ -35,10 +39,12 @@ class Question(BaseModel):
     photo: str | None = None
     when: str | None = None
     reference: str | None = None
+    near: tuple[float, float] | None = None
+    conversation: str | None = None
 
     @property
     def answerable(self) -> bool:
-        return self.answer_type != "unknown" and bool(self.answers or self.answer_set)
+        return self.answer_type != "unknown" and bool(self.answers or self.answer_set or self.near)
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -68,6 +74,15 @@ def judge(question: Question, answer: Answer) -> Verdict:
 
 def _is_right(question: Question, answer: Answer) -> bool:
     first = answer.values[0]
+    if question.answer_type == "place" and question.near:
+        found = answer.entities[0] if answer.entities else None
+        if found is None or found.lat is None or found.lon is None:
+            return False
+        return distance_km(Position(found.lat, found.lon), Position(*question.near)) <= SAME_PLACE_KM
+    if question.answer_type == "text":
+        return any(re.search(rf"(?<!\w){re.escape(gold)}(?!\w)", answer.text, re.I) for gold in question.answers)
+    if question.answer_type == "time":
+        return any(_minutes_apart(str(first), gold) <= (question.tolerance or 0) for gold in question.answers)
     if question.answer_set:
         members = [_keys([member] if isinstance(member, str) else member) for member in question.answer_set]
         given = _keys([str(value) for value in answer.values])
@@ -94,6 +109,15 @@ def _is_close(question: Question, number: float, unit: str | None, gold: str) ->
     if tolerance is None:
         tolerance = 0 if is_exact else RELATIVE_TOLERANCE * abs(wanted)
     return abs(number - wanted) <= tolerance + 1e-9
+
+
+def _minutes_apart(first: str, second: str) -> float:
+    clocks = [re.fullmatch(r"(\d\d?):(\d\d)", text) for text in (first, second)]
+    minutes = [60 * int(clock[1]) + int(clock[2]) for clock in clocks if clock]
+    if len(minutes) < 2:
+        return math.inf
+    gap = (minutes[0] - minutes[1]) % DAY_MINUTES
+    return min(gap, DAY_MINUTES - gap)
 
 
 def _keys(names: Sequence[str]) -> set[str]:

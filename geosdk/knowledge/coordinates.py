@@ -247,6 +247,8 @@ def _signed_is_meant(match: re.Match[str]) -> bool:
         return False  # a longer list
     if _ANNOUNCES.search(before):
         return bool(decimals or (is_pair and not re.fullmatch(r"\d+,\d{3}", match[0])))
+    if decimals == 2 and re.search(r"\d,-?\d", match[0]):
+        return True  # a list of prices or of times has a space after its comma
     if all(re.fullmatch(r"[1-9]\d*\.\d[05]0|(?:[01]?\d|2[0-3])\.[0-5][05]", angle) for angle in angles):
         return False  # thousands as much of Europe writes them, or times of day
     return decimals == 3 or (decimals > 0 and is_pair and bool(_LEADS_TO_PLACE.search(before)))

@@ -1,10 +1,11 @@
 """The SQLite index beside the store: every entity, by IRI and by name."""
 
 import json
+import math
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -49,6 +50,8 @@ class Thing:
     countries: tuple[str, ...] = ()
     state: str | None = None
     has_shape: bool = False
+    # Where it is, for sentences, when its name alone would leave the reader in doubt: "Portland, Oregon".
+    shown_region: str | None = field(default=None, compare=False)
 
     def is_a(self, *classes: str) -> bool:
         """Whether it is of any of these classes, given as IRIs or prefixed names."""
@@ -57,7 +60,10 @@ class Thing:
 
 @dataclass(frozen=True)
 class NameMatch:
-    """``kind`` is ``label``, ``alias``, ``short`` (without its "River" or "Mount") or ``demonym``."""
+    """``kind`` is ``label``, ``alias``, ``short`` (without its "River" or "Mount") or ``demonym``.
+
+    The linker adds ``abbreviation``, ``part`` (some words of the name) and ``misspelt``.
+    """
 
     key: str
     kind: str
@@ -110,6 +116,22 @@ class Gazetteer:
             "WHERE key IN (SELECT value FROM json_each(?)) ORDER BY prominence DESC, iri"
         )
         return [NameMatch(row[0], row[1], _thing(row[2:])) for row in self.rows(sql, [json.dumps(list(keys))])]
+
+    def keys_around(self, centre: Position, degrees: float) -> list[str]:
+        """The name keys of all within so many degrees of latitude, and as far east and west, in order."""
+        narrowing = math.cos(math.radians(centre.lat))
+        return self._keys_where("abs(lat - ?1) <= ?3 AND abs(lon - ?2) * ?4 <= ?3", [*centre, degrees, narrowing])
+
+    def keys_of_sights(self, least_prominence: float) -> list[str]:
+        """The name keys of the prominent landmarks and of the major airports, in order."""
+        classes = map(expand, ("gs:Landmark", "gs:MajorAirport"))
+        return self._keys_where(
+            "(prominence >= ? AND instr(classes, ?)) OR instr(classes, ?)", [least_prominence, *classes]
+        )
+
+    def _keys_where(self, condition: str, parameters: Sequence[Any]) -> list[str]:
+        sql = f"SELECT DISTINCT key FROM name WHERE entity IN (SELECT id FROM entity WHERE {condition}) ORDER BY key"
+        return [key for (key,) in self.rows(sql, parameters)]
 
     def share_a_name(self, first: Thing, second: Thing) -> bool:
         """Whether either is also known by the other's label."""

@@ -1,34 +1,48 @@
 """``ask``: link the names, search the tree, and answer only if enough of it agrees."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
+from geosdk.locate.calibration import Logistic
 from geosdk.reason.answer.border_doubt import with_border_doubt
-from geosdk.reason.answer.compose import compose, unknown, values_of
-from geosdk.reason.answer.confidence import place_confidence
-from geosdk.reason.answer.wording import statement
-from geosdk.reason.context import Context
+from geosdk.reason.answer.compose import compose, steps_of, unknown, values_of
+from geosdk.reason.answer.confidence import (
+    CONFIDENCE_FILE,
+    UNFITTED,
+    features_of,
+    name_confidence,
+    place_confidence,
+    trust_of,
+)
+from geosdk.reason.answer.wording import AMBIGUOUS_NAME, listed, sentence, statement
+from geosdk.reason.context import Ablation, Context
+from geosdk.reason.conversation import dangles, earlier_mention, take_turn, topic_of
 from geosdk.reason.language.passages import with_passage
 from geosdk.reason.language.policy import LanguagePolicy
 from geosdk.reason.language.prompting import Prompter
 from geosdk.reason.language.rewording import reworded
 from geosdk.reason.language.splitting import split_answer
 from geosdk.reason.linking.entities import Linker, Whereabouts
+from geosdk.reason.linking.kind_guesses import KindFinder
+from geosdk.reason.linking.languages import other_language
 from geosdk.reason.linking.mentions import Mention
 from geosdk.reason.linking.names import NameSpotter
+from geosdk.reason.operators import Trait
 from geosdk.reason.policy import MAX_TOKENS, Policy
+from geosdk.reason.program.execute import spoken
 from geosdk.reason.program.step import Setting
-from geosdk.reason.program.values import DeadEndError, Period, Things
+from geosdk.reason.program.syntax import MAX_MENTIONS
+from geosdk.reason.program.values import DeadEndError, Description, Period, Things
 from geosdk.reason.search import UNCLEAR, Leaf, Tree, other_branches
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.reason.verifier import CorrectnessModel, Verifier
-from geosdk.reason.vocabulary.imported import ImportedTerms
 from geosdk.results import Answer, Location
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.llama.model import MODEL_FILE
@@ -36,8 +50,10 @@ from geosdk_runtime.onnx.session import Compute
 
 # An answer must be likelier right than wrong, all doubts together.
 MIN_CONFIDENCE = 0.5
+# A wrong answer costs a traveller about twice what a right one gains, so the question must be this well understood.
+MIN_UNDERSTOOD = 0.65
 # The verifier learned on as many wrong chains as right ones, and most that reach it are right, so its doubt is
-# tempered. Chosen on held-out questions, for the most right answers less three times the wrong ones.
+# tempered when outcomes are ranked. It was chosen on held-out questions.
 VERIFIER_WEIGHT = 0.3
 
 
@@ -50,9 +66,12 @@ class Asker:
         kind = LanguagePolicy if MODEL_FILE in policy.record.files else Policy
         self.policy: Policy | LanguagePolicy = kind(policy, compute, reader)
         self.verifier = Verifier(reader, CorrectnessModel(bundle.part("verifier"), compute) if has_verifier else None)
+        self._confidence = UNFITTED
+        if CONFIDENCE_FILE in policy.record.files:
+            self._confidence = Logistic.model_validate_json(policy.file(CONFIDENCE_FILE).read_bytes())
         self._prompter = Prompter(bundle.part("lm"), compute) if "lm" in bundle.manifest.parts else None
-        self._spotter = NameSpotter(knowledge.gazetteer, self.policy.ordinary_words, self.policy.is_word)
-        self._linker = Linker(self._spotter, ImportedTerms(knowledge.store))
+        self._spotter = NameSpotter(knowledge, self.policy.ordinary_words, self.policy.is_word)
+        self.linker = Linker(self._spotter, KindFinder(knowledge, self.policy.is_word, reader.embed))
 
     def ask(self, question: str, situation: Context) -> Answer:
         """The graph answers. A language model helps only where the graph is silent, and with the wording."""
@@ -70,16 +89,28 @@ class Asker:
         return reworded(answer, self._prompter) if is_worded else answer
 
     def _from_graph(self, question: str, situation: Context) -> tuple[Answer, bool]:
-        """The answer, and whether the question is left open."""
-        question, setting, mentions = self.read(question, situation)
-        leaves = Tree(self.policy, self.verifier, situation.without).search(question, mentions, setting)
-        pools = _pools(question, leaves)
-        answer = _decide(question, pools, mentions, situation.location)
-        answer = with_border_doubt(answer, pools[0][0].links if pools else (), mentions)
-        context = {"location": situation.location, "question": setting.question, "branches": other_branches(pools)}
-        return answer.model_copy(update=context), _is_open(answer, pools[0][0] if pools else None)
+        """The stages in order. Gives the answer, and whether the question is left open."""
+        turn = take_turn(question, situation.topic, self._knowledge.gazetteer, lambda text: self._link(text, situation))
+        text, setting, mentions = self.read(turn.question, situation, turn.earlier)
+        setting.excluded = turn.excluded
+        if language := other_language(text, mentions):
+            refusal = unknown(DeadEndError("not_understood", f"that looks like {language}, and I only read English"))
+            return refusal.model_copy(update={"location": situation.location, "question": question}), False
+        pools = self.search(text, mentions, setting, situation.without)
+        answer = _decide(text, pools, mentions, situation.location, self._confidence)
+        best = pools[0][0] if pools else None
+        answer = with_border_doubt(text, answer, best.links if best else (), mentions)
+        if best and dangles(text, best.links):
+            answer = unknown(DeadEndError("not_understood", "I cannot tell which place you mean; give its name"))
+        is_understood = best is not None and (answer.reason != "not_understood" or bool(best.unaccounted))
+        links = best.links if best and is_understood else ()
+        topic = topic_of(replace(turn, question=text), mentions, links, situation.topic)
+        context = {"location": situation.location, "question": question, "branches": other_branches(pools)}
+        return answer.model_copy(update={**context, "topic": topic}), _is_open(answer, best)
 
-    def read(self, question: str, situation: Context) -> tuple[str, Setting, list[Mention]]:
+    def read(
+        self, question: str, situation: Context, earlier: Sequence[Thing] = ()
+    ) -> tuple[str, Setting, list[Mention]]:
         """Mend the question's typos, and settle what "here", "now" and each name mean."""
         typed, question, location, position = question, self._spotter.respelt(question), situation.location, None
         if location and location.lat is not None and location.lon is not None:
@@ -87,10 +118,22 @@ class Asker:
         guessed = location.place if location and location.is_estimate else None
         setting = Setting(self._knowledge, situation.moment, position, guessed, situation.look)
         country = setting.around.country if position else None
-        mentions = self._linker.mentions(question, Whereabouts(position, country.iri if country else None))
+        last = earlier[0] if earlier else None
+        mentions = self.linker.mentions(question, Whereabouts(position, country.iri if country else None, last))
+        if earlier and len(mentions) < MAX_MENTIONS:
+            mentions.insert(0, earlier_mention(earlier))
         setting.clock_moment = _moment_named(situation.moment, mentions, position)
-        setting.question, setting.likeness = typed, partial(self._likeness, typed)
+        setting.description = Description(typed, partial(self._likeness, typed), name="the description")
         return question, setting, mentions
+
+    def search(
+        self, question: str, mentions: Sequence[Mention], setting: Setting, without: frozenset[Ablation] = frozenset()
+    ) -> list[list[Leaf]]:
+        """The chains of the tree, pooled by their outcome. The best pool is first."""
+        return _pools(question, Tree(self.policy, self.verifier, without).search(question, mentions, setting))
+
+    def _link(self, question: str, situation: Context) -> list[Mention]:
+        return self.read(question, situation)[2]
 
     def _likeness(self, question: str, texts: Sequence[str]) -> list[float]:
         vectors = self._reader.embed([question, *texts])
@@ -109,24 +152,46 @@ def _pools(question: str, leaves: Sequence[Leaf]) -> list[list[Leaf]]:
     return sorted(pools.values(), key=_support, reverse=True)
 
 
-def _decide(question: str, pools: list[list[Leaf]], mentions: Sequence[Mention], location: Location | None) -> Answer:
+def _decide(
+    question: str, pools: list[list[Leaf]], mentions: Sequence[Mention], location: Location | None, fitted: Logistic
+) -> Answer:
     if not pools:
         return unknown(DeadEndError("not_understood", UNCLEAR))
-    leaf, understood = pools[0][0], min(1.0, _support(pools[0]))
+    leaf = pools[0][0]
+    if leaf.unaccounted:
+        return _with_offer(leaf, location)
     if leaf.dead_end:
         return unknown(leaf.dead_end, leaf.links)
-    if understood < MIN_CONFIDENCE:
+    understood, trust = fitted(features_of(pools[0])), trust_of(leaf)
+    if understood < MIN_UNDERSTOOD:
         return unknown(DeadEndError("not_understood", UNCLEAR), leaf.links, confidence=understood)
-    trust = math.prod(link.result.trust for link in leaf.links)
-    placed = place_confidence(question, leaf, mentions, location)
-    confidence = understood * trust * placed
+    named, placed = name_confidence(question, leaf, mentions), place_confidence(question, leaf, mentions, location)
+    confidence = min(understood, trust) * named * placed
     if confidence >= MIN_CONFIDENCE:
         return compose(question, leaf.links, confidence)
-    if location and placed < min(trust, understood):
+    if location and placed < min(trust, understood, named):
         doubt = f"that depends on where the photo was taken, which may or may not be {location.candidates[0].place}"
+    elif named < trust:
+        doubt = _ambiguous(question, mentions)
     else:
-        doubt = f"I cannot be sure, but {statement(leaf.links[-1].result)}"
+        doubt = f"I cannot be sure, but {said}" if (said := statement(leaf.links[-1].result)) else UNCLEAR
     return unknown(DeadEndError("unsure", doubt), leaf.links, confidence=confidence)
+
+
+def _with_offer(leaf: Leaf, location: Location | None) -> Answer:
+    """Name the words that could not be checked, and give the simpler answer if it is otherwise sure."""
+    text, said = sentence(str(leaf.dead_end)), statement(leaf.links[-1].result)
+    is_sure = min(leaf.probability, leaf.correctness, trust_of(leaf)) >= MIN_UNDERSTOOD
+    if said and is_sure and not (location and location.is_estimate):
+        text += " " + sentence(f"leaving that aside, {said}")
+    return Answer(status="unknown", text=text, reason="not_understood", steps=steps_of(leaf.links))
+
+
+def _ambiguous(question: str, mentions: Sequence[Mention]) -> str:
+    mention = min(mentions, key=lambda mention: mention.probability)
+    meanings = [spoken(meaning.value) for meaning in (mention, *mention.others)]
+    others = ["another place"] * (len(meanings) == 1)
+    return f'"{question[mention.start : mention.end]}" may be {listed([*meanings, *others], "or")}; {AMBIGUOUS_NAME}'
 
 
 def _is_open(answer: Answer, leaf: Leaf | None) -> bool:
@@ -137,7 +202,7 @@ def _is_open(answer: Answer, leaf: Leaf | None) -> bool:
         return False
     if leaf is None:
         return True
-    is_local = any(call.name in ("nearest", "within", "around") for call in leaf.program)
+    is_local = any(Trait.SEARCH in call.traits for call in leaf.program)
     found = (link.result for link in leaf.links)
     return not is_local and not any(isinstance(it, Things) and it.whole and not it.members for it in found)
 
@@ -151,6 +216,9 @@ def _moment_named(now: datetime, mentions: Sequence[Mention], position: Position
     periods = [mention.value for mention in mentions if isinstance(mention.value, Period)]
     if len(periods) != 1:
         return now
+    with suppress(DeadEndError):  # a date that does not exist fails the step that takes it
+        if moment := periods[0].moment(now):
+            return moment
     months = periods[0].months_at(position.lat if position else 0)
     month = months[len(months) // 2]
     return now if month == now.month else now.replace(now.year + (month < now.month), month, 15)

@@ -9,10 +9,12 @@ from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 from typing import Literal, cast, get_args
 
 from geosdk.errors import InputError
-from geosdk.results import Location, VisualClue
+from geosdk.results import Location, Topic, VisualClue
 
 # What can be switched off to measure its worth, after GeoVQA's table 3.
-Ablation = Literal["pruning", "correctness", "tree", "iteration", "model-written", "splitting", "passages", "wording"]
+Ablation = Literal[
+    "pruning", "correctness", "tree", "iteration", "model-written", "accounting", "splitting", "passages", "wording"
+]
 # Ten times the length of a chatty question.
 LONGEST_QUESTION = 2000
 UNIT_SYSTEMS = ("metric", "imperial")
@@ -31,6 +33,7 @@ class Context:
     look: Callable[[], list[VisualClue]] = list
     without: frozenset[Ablation] = frozenset()
     allow_llm_answers: bool = False
+    topic: Topic | None = None
 
 
 def check_question(question: str) -> str:

@@ -30,6 +30,7 @@ SYMBOLS_FILE = "symbols.safetensors"
 WORDS_FILE = "words.txt"
 EARLIER = "earlier"
 FROM_LABEL = "from_label"
+TAGGER = "tagger"
 MAX_TOKENS = 128
 Vector = NDArray[np.float32]
 
@@ -40,7 +41,10 @@ def symbol_key(symbol: Symbol) -> str:
 
 @dataclass(frozen=True)
 class Decoding:
-    """A program so far, with all that the policy needs to go on from it. ``probability`` is the whole program's."""
+    """A program so far, with all that the policy needs to go on from it. ``probability`` is the whole program's.
+
+    ``meanings`` are the tagger's probabilities, one for each word of the masked question.
+    """
 
     program: tuple[Call, ...]
     probability: float
@@ -49,6 +53,7 @@ class Decoding:
     memory: Vector
     state: Vector
     last: Vector
+    meanings: Sequence[float]
 
 
 class Policy:
@@ -60,12 +65,14 @@ class Policy:
         self.ordinary_words = frozenset(part.file(WORDS_FILE).read_text(encoding="utf-8").split())
         trained, labelled = load_file(part.file(SYMBOLS_FILE)), labelled_symbols()
         fixed = fixed_symbols()
-        if missing := [symbol.name for symbol in fixed if symbol_key(symbol) not in trained]:
+        missing = [symbol.name for symbol in fixed if symbol_key(symbol) not in trained]
+        if missing := missing + ["the tagger"] * (TAGGER not in trained):
             raise BundleError(
                 f"The bundle's policy was trained without {', '.join(missing[:5])}. Run `geosdk setup`; "
-                "if the policy is your own, train it again with `geosdk train policy`."
+                "if the policy is your own, train it again with `geosdk train policy`, or run "
+                "`geosdk export reset policy`."
             )
-        self._earlier = trained[EARLIER]
+        self._earlier, self._tagger = trained[EARLIER], trained[TAGGER]
         self._symbols = (*fixed, *labelled)
         vectors = [trained[symbol_key(symbol)] for symbol in fixed]
         self._vectors = np.concatenate([vectors, reader.embed(list(labelled.values())) @ trained[FROM_LABEL]])
@@ -75,14 +82,21 @@ class Policy:
         return self._encoder.tokenizer.token_to_id(word) is not None
 
     def begin(self, masked_question: str, mention_sorts: Sequence[Sort]) -> Decoding:
-        ids = self._encoder.tokenizer.encode(masked_question).ids
+        words = masked_question.split()
+        encoding = self._encoder.tokenizer.encode(words, is_pretokenized=True)
+        ids = encoding.ids
         memory, mark = self._encoder.states(ids), self._encoder.tokenizer.token_to_id(MARK)
         marks = [index for index, token in enumerate(ids) if token == mark]
         mentions = [mention_symbol(sort, index) for index, sort in enumerate(mention_sorts)]
         mentions, marks = mentions[max(len(mentions) - len(marks), 0) :], marks[: len(mentions)]
         state = np.zeros(self._decoder.input_shape("state")[-1], np.float32)
         vectors = np.concatenate([self._vectors, memory[marks]])
-        return Decoding((), 1.0, (*self._symbols, *mentions), vectors, memory[None], state, memory.mean(axis=0))
+        tags = (1 + np.tanh((memory @ self._tagger[:-1] + self._tagger[-1]) / 2)) / 2
+        # A word is tagged at its first token. One that was cut off, in a very long question, is small talk.
+        first = dict(zip(reversed(encoding.word_ids), reversed(tags.tolist()), strict=True))
+        meanings = [first.get(index, 0.0) for index in range(len(words))]
+        symbols = (*self._symbols, *mentions)
+        return Decoding((), 1.0, symbols, vectors, memory[None], state, memory.mean(axis=0), meanings)
 
     def next_steps(self, plan: Decoding, most: int, least_probability: float) -> list[Decoding]:
         """The likeliest continuations by one whole step, best first."""

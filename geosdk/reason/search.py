@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import Any, Protocol, TypeVar
 
-from geosdk.reason.answer.wording import sentence, statement
+from geosdk.reason.accounting import Word, is_circular, left_out, unaccounted, words_of, wrong_type
+from geosdk.reason.answer.wording import listed, sentence, statement
 from geosdk.reason.context import Ablation
 from geosdk.reason.linking.mentions import Mention, masked
 from geosdk.reason.program.execute import Link, run_step
@@ -30,7 +31,7 @@ LONGEST_RESULT = 200
 
 
 class Proposer(Protocol[P]):
-    """A policy. Its plans each have a ``program`` and a ``probability``."""
+    """A policy. Its plans each have a ``program``, a ``probability`` and the words' ``meanings``."""
 
     def begin(self, masked_question: str, mention_sorts: Sequence[Sort]) -> P: ...
 
@@ -50,6 +51,8 @@ class Leaf:
     dead_end: DeadEndError | None = None
     correctness: float = 1.0
     is_pruned: bool = False
+    doubt: float = 0.0  # the highest meaning among the words that it leaves out
+    unaccounted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,9 @@ class Tree:
                     stopped = DeadEndError("not_understood", UNCLEAR)
                     ran = (*links, link)
                     leaves.append(Leaf(longer.program, ran, longer.probability, stopped, correctness, is_pruned=True))
+        if "accounting" not in self.without:
+            words = words_of(question, mentions, root.meanings)
+            leaves = [_accounted(question, words, mentions, leaf) for leaf in leaves]
         return sorted(leaves, key=lambda leaf: -leaf.probability)
 
     def _correctness(self, masked_question: str, program: Sequence[Call]) -> float:
@@ -101,6 +107,23 @@ class Tree:
         if "model-written" in self.without and any(sources[row.source].model_written for row in link.hop.used):
             raise DeadEndError("not_covered", "only model-written data says so")
         return link
+
+
+def _accounted(question: str, words: Sequence[Word], mentions: Sequence[Mention], leaf: Leaf) -> Leaf:
+    """A whole chain fails if it leaves out words that mean something, or gives another type than was asked for."""
+    if leaf.dead_end:
+        return leaf
+    loose = left_out(question, words, mentions, leaf.program)
+    leaf = replace(leaf, doubt=max((word.meaning for word in loose), default=0.0))
+    if missed := unaccounted(question, loose, mentions, leaf.program):
+        quoted = listed((f'"{text}"' for text in missed), "or")
+        dead_end = DeadEndError("not_understood", f"I can't check {quoted}")
+        return replace(leaf, dead_end=dead_end, unaccounted=tuple(missed))
+    if is_circular(mentions, leaf.program, result := leaf.links[-1].result):
+        return replace(leaf, dead_end=DeadEndError("not_understood", f"{result.says}, so I may have misread you"))
+    if asked := wrong_type(question, result):
+        return replace(leaf, dead_end=DeadEndError("not_covered", f"that asks for {asked}, and I found none"))
+    return leaf
 
 
 def other_branches(pools: Sequence[Sequence[Leaf]]) -> list[Branch]:

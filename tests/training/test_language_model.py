@@ -29,7 +29,7 @@ from geosdk_runtime.llama.model import MODEL_FILE, LanguageModel
 from geosdk_runtime.onnx.session import Compute
 
 SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-OPEN_QUESTION = "Who designed the Eiffel Tower?"
+OPEN_QUESTION = "Who painted the Mona Lisa?"
 
 
 @pytest.fixture(scope="module")
@@ -58,15 +58,15 @@ def test_clue_from_the_model_alone_is_marked_and_is_no_answer(helped):
     answer = helped.ask(OPEN_QUESTION)
     (clue,) = answer.steps[-1].facts
     assert (answer.status, answer.values, clue.source, clue.kept) == ("unknown", [], LANGUAGE_MODEL, False)
-    assert "Gustave Eiffel" in clue.text
-    assert "Gustave" not in answer.text
+    assert "Leonardo da Vinci" in clue.text
+    assert "Leonardo" not in answer.text
 
 
 def test_clue_becomes_a_marked_answer_only_when_allowed(helped):
     rows = [{"question": OPEN_QUESTION, "allow_llm_answers": allowed} for allowed in (True, False, "no")]
     allowed, *others = helped.ask_many(rows)
     assert (allowed.values, allowed.text.endswith(UNVERIFIED), allowed.confidence < 0.5) == (
-        ["Gustave Eiffel"],
+        ["Leonardo da Vinci"],
         True,
         True,
     )

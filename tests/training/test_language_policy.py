@@ -16,7 +16,7 @@ from geosdk_exporters.export.hub import open_source
 from geosdk_exporters.export.policy import export_language_policy, is_language_policy
 from geosdk_exporters.policy import language_training, ppo, warmup
 from geosdk_exporters.policy.causal import CausalLearner
-from geosdk_exporters.policy.examples import Expander
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.templates import read_templates
 from geosdk_exporters.policy.training import Updates
 

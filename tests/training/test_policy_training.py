@@ -15,7 +15,8 @@ from geosdk_exporters.checkpoints import resume
 from geosdk_exporters.minilm import AdaptedMiniLM, load_bert
 from geosdk_exporters.policy import labelled, verifier, warmup
 from geosdk_exporters.policy.batches import collate
-from geosdk_exporters.policy.examples import Expander, flatten
+from geosdk_exporters.policy.examples import flatten
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.network import PolicyNetwork, chosen
 from geosdk_exporters.policy.ppo import advantages
 from geosdk_exporters.policy.readings import reading

@@ -5,7 +5,8 @@ import random
 from geosdk.reason.program.syntax import STOP, Call
 from geosdk.reason.verifier import pair_text
 from geosdk_exporters.policy.batches import WORDS
-from geosdk_exporters.policy.examples import Example, Expander
+from geosdk_exporters.policy.examples import Example
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.readings import reading
 from geosdk_exporters.policy.templates import read_templates
 from geosdk_exporters.policy.verifier import SLIPPERY

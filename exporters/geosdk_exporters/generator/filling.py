@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.reason.answer.wording import called
-from geosdk.reason.linking.mentions import Mention, find_constants
+from geosdk.reason.linking.mentions import Mention
+from geosdk.reason.linking.spans import find_spans
 from geosdk.reason.program.syntax import MAX_MENTIONS, Call, mention_symbol
 from geosdk.reason.program.values import MONTHS, SEASONS, DeadEndError, Sort, Things
 from geosdk.reason.vocabulary import RELATIONS
@@ -26,6 +27,10 @@ CONSTANT_TEXTS = {
     "temperature": ("0 °C", "10 °C", "20 °C", "25 °C", "70 °F"),
     "hours": ("two hours", "three hours", "5 hours", "8 hours"),
     "year": ("1200", "1500", "1700", "1800", "1900", "1950"),
+    "day": ("tomorrow", "Sunday", "Monday", "Saturday"),
+    "time": ("9 am", "3 pm", "8 pm", "noon"),
+    "voltage": ("110 V", "120 V", "230 V"),
+    "condition": ("wheelchair accessible", "vegan"),
     "number": ("two", "three", "4", "5"),
 }
 # A bare number is a small count, unless the program has one of these.
@@ -80,9 +85,9 @@ def fill(draft: Draft, entities: Entities, chance: random.Random) -> Filled:
         question += text
     question = question.rstrip()
 
-    # Constants are read in place, as `ask` reads them: "at least 5" is not "5". A season may be spelled out.
+    # Constants are read in place, as `ask` reads them. A season may be spelled out.
     found = dict(names)
-    for constant in find_constants(question):
+    for constant in find_spans(question):
         if not any(name.overlaps(constant.start, constant.end) for name in names.values()):
             found.setdefault(spans.get((constant.start, constant.end), constant.value.name), constant)
     if len(found) > MAX_MENTIONS or any(

@@ -15,7 +15,7 @@ from geosdk.results import Answer
 SIDE_CONFIDENCE = 0.7
 
 
-def with_border_doubt(answer: Answer, links: Sequence[Link], mentions: Sequence[Mention]) -> Answer:
+def with_border_doubt(question: str, answer: Answer, links: Sequence[Link], mentions: Sequence[Mention]) -> Answer:
     """Run the answer's program for the other side too. If that changes anything, name both countries."""
     if answer.status != "answered" or not any(link.needs_position for link in links):
         return answer
@@ -28,7 +28,7 @@ def with_border_doubt(answer: Answer, links: Sequence[Link], mentions: Sequence[
     doubt = f"You are on the border of {own} and {other}, and may be in either"
     try:
         beyond = run_program([link.call for link in links], mentions, across)[-1].result
-        is_same = values_of(beyond, setting.question) == values_of(result, setting.question)
+        is_same = values_of(beyond, question) == values_of(result, question)
     except DeadEndError:
         is_same = False
     else:

@@ -10,6 +10,7 @@ from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.entities import entities_of
 from geosdk.reason.answer.wording import amount, called, day_and_month, listed, rounded, sentence, statement
 from geosdk.reason.linking.units import asked_unit, convert
+from geosdk.reason.operators import Trait
 from geosdk.reason.program.execute import Link
 from geosdk.reason.program.values import HERE, DeadEndError, Numbers, Pair, Result, Things, Truth, Words
 from geosdk.reason.vocabulary.tag_rules import predicate_of
@@ -19,8 +20,6 @@ from geosdk.results import Answer, Entity, Step, Value
 ATTENTION_SCALE = 6**2 / 384**0.5
 MAX_REASONS = 2
 MODEL_WRITTEN = "This rests on model-written data."
-# These pick one of many, so a later step's sentence would leave the reader wondering why that one.
-_CHOOSING = ("rank", "nth", "toward", "nearest", "closest", "where")
 # "When did it open?" is a year, and "When does it open?" is not.
 _TIME_TO_COME = re.compile(r"\b(?:what time|when (?:does|do|will)\b(?!.*\bdate)|when is\b.*\b(?:open|closed)\b)", re.I)
 
@@ -50,6 +49,9 @@ def compose(question: str, links: Sequence[Link], confidence: float) -> Answer:
             part.text.removesuffix(_credit(_leading_to(links, symbol.index or 0))).strip()
             for part, symbol in zip(parts, last.call.arguments, strict=True)
         )
+        if parts[0].unit and isinstance(parts[1].values[0], str) and f" {parts[1].values[0]} of " in first:
+            # The distance's sentence has the direction in it.
+            return parts[0].model_copy(update={"steps": steps_of(links), "parts": parts})
         # A description may have named the architect already.
         text = " ".join(filter(None, [first, "" if second in first else second, _credit(links)]))
         return parts[-1].model_copy(update={"text": text, "steps": steps_of(links), "parts": parts})
@@ -58,9 +60,11 @@ def compose(question: str, links: Sequence[Link], confidence: float) -> Answer:
     if isinstance(result, Truth):
         text = f"{'Yes' if result.truth else 'No'}. {text}"
     weights = clue_weights(links)
-    choosing = [at for at, link in enumerate(links[:-1]) if link.call.name in _CHOOSING and len(link.result.keys) == 1]
+    choosing = [
+        at for at, link in enumerate(links[:-1]) if Trait.CHOICE in link.call.traits and len(link.result.keys) == 1
+    ]
     for index in sorted(choosing, key=lambda index: -weights[index])[:MAX_REASONS]:
-        if links[index].result.says[1:] not in text:
+        if links[index].result.says[1:] not in f"{text} {statement(last.result)}":
             text += " " + sentence(links[index].result.says)
     return Answer(
         status="answered",

@@ -1,23 +1,66 @@
-"""How much of an answer survives doubt about where the photo was taken."""
+"""The chance that an answer is right: that the wording, the names and the photo's place were each read rightly."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from geosdk.knowledge.geodesy import Position
+from geosdk.locate.calibration import MIN_PROBABILITY, Logistic, logit
 from geosdk.reason.answer.compose import values_of
-from geosdk.reason.linking.mentions import Mention
+from geosdk.reason.linking.mentions import MARK, Mention
 from geosdk.reason.program.execute import run_program
 from geosdk.reason.program.values import DeadEndError
 from geosdk.reason.search import Leaf
 from geosdk.results import Location, Value
 
+CONFIDENCE_FILE = "confidence.json"
+# For a policy that was trained with no labelled questions to fit on: its own probability, less the verifier's doubt.
+UNFITTED = Logistic(weights=(1.0, 0.3, 1.0, 0.0), bias=-0.5)
+# A less likely meaning of a name is not worth running the program again for.
+MIN_RIVAL = 0.05
 # Numbers this close are the same answer to a traveller.
 SAME_NUMBER = 0.1
 # A town or a landmark that the locator stands behind is known to about this.
 NAMED_PLACE_KM = 10.0
 # The chance of being within a distance grows about as this power of it, on photos of all kinds.
 ERROR_GROWTH = 0.35
+
+
+def features_of(pool: Sequence[Leaf]) -> list[float]:
+    """The policy's, the verifier's and the tagger's support for a reading, and its brevity. More of each is better."""
+    leaf, probability = pool[0], sum(other.probability for other in pool)
+    return [
+        logit(probability),
+        logit(sum(other.probability * other.correctness for other in pool) / probability),
+        math.log(max(1 - leaf.doubt, MIN_PROBABILITY)),
+        1 - len(leaf.program),
+    ]
+
+
+def trust_of(leaf: Leaf) -> float:
+    return math.prod(link.result.trust for link in leaf.links)
+
+
+def name_confidence(question: str, leaf: Leaf, mentions: Sequence[Mention]) -> float:
+    """The chance that the names mean something that gives this answer. Most Springfields pay in dollars."""
+    setting, values = leaf.links[0].hop.setting, values_of(leaf.links[-1].result, question)
+    chance = 1.0
+    for index in {symbol.index or 0 for call in leaf.program for symbol in call.arguments if symbol.name == MARK}:
+        agreeing = mentions[index].probability
+        for other in mentions[index].others:
+            if other.probability < MIN_RIVAL:
+                agreeing += other.probability
+                continue
+            try:
+                result = run_program(leaf.program, [*mentions[:index], other, *mentions[index + 1 :]], setting)[
+                    -1
+                ].result
+                agreeing += other.probability * _agree(values, values_of(result, question))
+            except DeadEndError:  # nobody asks the length of a town, but it may be only that the fact is missing
+                agreeing += other.probability / 2
+        chance *= min(agreeing, 1.0)
+    return max(chance, MIN_PROBABILITY)
 
 
 def place_confidence(question: str, leaf: Leaf, mentions: Sequence[Mention], location: Location | None) -> float:

@@ -15,6 +15,8 @@ from geosdk.reason.vocabulary import KINDS
 from geosdk.reason.vocabulary.catalogue import kind_of
 
 LONGEST_LIST = 20
+UNKNOWN_NAME = "I know no "
+AMBIGUOUS_NAME = "add the state or the country"
 # Each metric unit's imperial one, and the decimals that it is given to.
 _IMPERIAL = {"km": ("miles", 1), "m": ("ft", 0), "mm": ("inches", 1), "km²": ("sq mi", 2), "°C": ("°F", 0)}
 # A distance is given in feet up to 1,000 of them.
@@ -37,7 +39,8 @@ def called(thing: Thing) -> str:
         or (KINDS["country"].holds(thing) and _PLURAL_OR_COMMON.search(thing.name))
         or (thing.is_a("gs:WorldRegion") and _REGION_WITH_ARTICLE.search(thing.name))
     )
-    return f"the {thing.name}" if needs_article and not thing.name.startswith("The ") else thing.name
+    name = f"{thing.name}, {thing.shown_region}" if thing.shown_region else thing.name
+    return f"the {name}" if needs_article and not name.startswith("The ") else name
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:

@@ -26,6 +26,7 @@ class Draft:
     mentions: tuple[Sort, ...]
     opening: Tokens
     written: Tokens = ()
+    meanings: Sequence[float] = ()  # it has no tagger
 
 
 class LanguagePolicy:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from anyascii import anyascii
@@ -16,7 +17,7 @@ from geosdk.reason.vocabulary.conditions import CUISINES, DISHES, EMBASSIES, FAI
 _WORD = re.compile(r"[^\W_]+(?:['\u2019`][^\W_]+)?|&")
 _BRITISH = {
     "store": "shop", "center": "centre", "theater": "theatre", "parlor": "parlour", "jewelry": "jewellery",
-    "license": "licence", "harbor": "harbour",
+    "license": "licence", "harbor": "harbour", "caffe": "cafe",
 }  # fmt: skip
 _AMERICAN = re.compile(f"({'|'.join(_BRITISH)})(?=s?$)")
 
@@ -29,6 +30,7 @@ class Role(Enum):
     KIND = auto()
     DOUBTFUL_KIND = auto()
     NEED = auto()
+    GOODS = auto()
     BRAND = auto()
     DOUBTFUL_BRAND = auto()
     CONDITION = auto()
@@ -71,28 +73,31 @@ def lexicon() -> dict[str, Senses]:
     claimed: set[str] = set()
     for role, name, phrase in kind_phrases():
         # The first source of a phrase decides what kind it is.
-        for key in _forms(phrase) - claimed:
+        for key in _forms(phrase) if role == Role.GOODS else ():
+            senses[key][role] = name
+        for key in _forms(phrase) - claimed if role != Role.GOODS else ():
             claimed.add(key)
             senses[key][role] = name
     for role, name, phrase in _conditions():
         for key in _forms(phrase) if role not in (Role.CUISINE, Role.EMBASSY) else [phrase_key(phrase)]:
             senses[key].setdefault(role, name)
-    for role, name, phrase in _brands():
-        key = phrase_key(phrase)
-        for form in (key, f"{key}s"):
-            if form not in senses or (form == key and role == Role.BRAND):
-                senses[form][role] = name
+    brands = [(role, name, phrase_key(phrase)) for role, name, phrase in _brands()]
+    for ending in ("", "s"):
+        for role, name, key in brands:
+            if key + ending not in senses or (not ending and role == Role.BRAND):
+                senses[key + ending][role] = name
     return dict(senses)
 
 
 def _forms(phrase: str) -> set[str]:
-    key = phrase_key(phrase)
-    return {key, plural_of(key), f"{key}s"}
+    keys = map("".join, product(*(map(phrase_key, word.split("|")) for word in phrase.split())))
+    return {form for key in keys for form in (key, plural_of(key), f"{key}s")}
 
 
 def kind_phrases() -> Iterator[tuple[Role, str, str]]:
     yield from ((Role.ORDINARY, "", phrase) for phrase in listed_words(EVERYDAY["ordinary"]))
-    for role, table in ((Role.KIND, "words"), (Role.DOUBTFUL_KIND, "doubtful"), (Role.NEED, "needs")):
+    tables = {Role.KIND: "words", Role.DOUBTFUL_KIND: "doubtful", Role.NEED: "needs", Role.GOODS: "goods"}
+    for role, table in tables.items():
         for name, row in EVERYDAY[table].items():
             yield from ((role, name, phrase) for phrase in listed_words(row))
     of_the_world = EVERYDAY["of_the_world"].split()

@@ -11,58 +11,95 @@ from geosdk.reason.vocabulary.catalogue import CATALOGUE, EVERYDAY, kind_named
 from geosdk.reason.vocabulary.conditions import TABLE, condition_named
 
 MAX_PHRASE_WORDS = 6
+MAX_CHAIN_WORDS = 3
+MAX_LEAD_WORDS = 12
 _TAGGED = EVERYDAY["tagged"].split()
 _SERVES_FOOD = {"eatery", "restaurant", "fast_food", "cafe", "bar", "pub", "bakery"}
 # The kinds that each sort of word narrows.
 _NARROWED = {
     Role.DISH: _SERVES_FOOD,
-    Role.CUISINE: _SERVES_FOOD - {"pub", "bar", "bakery"},
+    Role.CUISINE: _SERVES_FOOD,
     Role.FAITH: {"church", "temple", "place_of_worship"},
     Role.EMBASSY: {"embassy"},
 }
+# These narrow a kind from just after it too: "cafe wifi", "restaurant italian".
+_RUN_ON = (Role.CONDITION, Role.CUISINE, Role.DISH)
 # After a dish or a diet, these say only that it is served there: "pizza place".
 _VENUES = {"place", "places", "joint", "joints", "spot", "spots", "shop", "shops", "bar", "bars", "house", "stand"}
 _ANYWHERE = {"somewhere", "anywhere", "someplace", "place", "places"}
 _LACKED = {"nut", "peanut", "sugar", "dairy", "egg", "wheat", "alcohol", "commission", "duty", "child", "allergen"}
-_FARE = {"food", "foods", "cuisine", "option", "options", "meal", "meals", "dishes", "menu", "lunch", "dinner"}
+_FARE = {
+    "food",
+    "foods",
+    "cuisine",
+    "option",
+    "options",
+    "meal",
+    "meals",
+    "dishes",
+    "menu",
+    "lunch",
+    "dinner",
+    "cooking",
+    "grub",
+}
 
 # Patterns on the words before a phrase, or after it, joined by spaces.
-_FILLER = r"(?: (?:a|an|the|some|any|my|me|us|good|nice|decent|quick|more|open|other|public|local|little))*"
+_FILLER = (
+    r"(?: (?:a|an|the|some|any|my|me|us|good|nice|decent|quick|more|open|other|public|local|little|new|main|next))*"
+)
 _NEAREST = re.compile(
     r"(?:^|\b(?:the|my|our|wheres|where|where is|whats|find|me|to|and|about|next|second|third|2nd|3rd|\d+|please) )"
-    r"(?:nearest|closest)(?: open)?$|\b(?:nearby|another)$"
+    r"(?:nearest|closest)(?: open| public)?$|\b(?:nearby|another)$"
+)
+_SEEKING = {"nearest", "closest", "nearby", "another", "near", "around", "close"}
+# "Do I need a coat?" wants no coat.
+_NOT_ASKED = "".join(
+    rf"(?<!\b{verb} {who} )" for verb in ("do", "will", "would") for who in ("i", "we", "you", "u", "people")
 )
 _WANTED = re.compile(
-    r"(?:(?<!\bdo i )(?<!\bwill i )(?<!\bdo you )(?<!\bdo we )\bneed|"
-    r"\b(?:want|wanna|fancy|craving|crave|id like|feel like|"
-    r"looking for|buy|grab|withdraw|take out|out of|low on|sells|selling|serves|serving|find|somewhere (?:to|for)|"
-    r"(?:place|places|anywhere) (?:to|for)|(?:need|want|like) to|go for|mood for|dying for|kill for|could use|"
+    rf"(?:{_NOT_ASKED}\bneed|"
+    r"\b(?:(?:he|she|kid|son|daughter|wife|husband|friend) (?:needs|wants)|could do with|id love|time for|"
+    r"lets (?:get|have|grab)|want|wanna|fancy|craving|crave|id like|feel like|"
+    r"looking for|look for|searching for|hungry for|up for|pick up|purchase|(?:car|bike|van) needs|"
+    r"buy|grab|withdraw|take out|out of|low on|sells|selling|serves|serving|find|somewhere (?:to|for)|"
+    r"(?:place|places|anywhere) (?:to|for|do|does|doing)|who (?:does|has)|"
+    r"(?:need|want|like) to|go for|mood for|dying for|kill for|could use|could murder|"
     r"where (?:can|could|do|should) (?:i|we|you)(?: go(?: to| for)?)?|where to|where for)"
     r"(?: (?:get|have|eat|buy|find))?"
     rf"|^(?:can i |can we )?get){_FILLER}$"
+)
+_BOUGHT = re.compile(
+    rf"^(?!.*\b(?:should|must|have to|do i need)\b).*\b(?:buy|purchase|sells?|selling){_FILLER}(?: new)?$"
 )
 _LOOKED_FOR = re.compile(
     r"\b(?:wheres|where is|where are|where|is there|are there|any|how many|how far is|how far to|how far away is|"
     r"how close is|way to|directions to|take me to|get to|distance to|"
     rf"(?:near|next to|close to|from)(?= the$)|what about|how about|list|show|^and){_FILLER}$"
 )
+_ANY = re.compile(r"\b(?:any|is there(?: an?| some)?)(?: good| decent| nice)?$")
+_ONE_IS_WANTED = re.compile(
+    rf"(?:\b(?:is there|{_NOT_ASKED}need|want|find|find me|fancy|looking for|wheres|where is|to|got|"
+    r"(?:what|how) about) an?|\bany|\bhow many)$"
+)
 _CLOSE_BY = re.compile(
     r"(?:near|nearby|nearest|closest|around here|round here|around me|close by|close to|within|in walking distance|"
-    r"open|opens|opening)\b"
+    r"open|opens|opening|would be (?:nice|great|good))\b"
 )
 _ENDS_NAME = re.compile(
     r"$|(?:near|nearby|to|from|in|at|on|around|within|with|that|thats|which|is|open|please|pls|and|or|north|south|east|"
-    r"west|here|close|for|of|now|branch|location|outlet)\b"
+    r"west|here|close|for|of|now|today|tonight|tomorrow|branch|location|outlet)\b"
 )
-_SMALL_TALK = re.compile(rf"(?:please|pls|plz|asap|now|urgent|urgently|help|hi|hey|ok|quick| )*{_FILLER}")
+_SMALL_TALK = re.compile(rf"(?:please|pls|plz|asap|now|urgent|urgently|help|hi|hey|ok|quick|some| )*{_FILLER}")
 _JOINS = re.compile(
-    r"(?:and|with|(?P<no>without|with no)|serving|selling|offering|for|accepting|taking|allowing|"
+    r"(?:and|with|(?P<no>without|with no)|serving|selling|offering|doing|for|accepting|taking|allowing|"
     r"(?:(?:that|which|and) )?(?:has|have|serves?|sells?|offers?|does|do|takes?|accepts?|allows?))(?: (?:a|an|some))?"
 )
 _ASKED_OF_IT = re.compile(
     r"\b(?:(?:they|it|one|place|that|which|who)(?: also)? (?:have|has|got|serves?|sells?|do|does|offers?|allows?)|"
     r"takes?|accepts?|with|(?P<no>without))(?: (?:a|an|any))?$"
 )
+_SERVED_THERE = re.compile(r"^does .+ (?:serve|do)(?P<no>)$")
 _SAID_OF_IT = re.compile(r"\b(?:it|its|they|theyre|one|ones|that|thats|is|are|any|there a|entry|admission)$")
 _A_DURATION = re.compile(r"\b(?:in|within|than|last|next|past|over|about|only|got|have|after|every|spend)(?: the)?$")
 # The question is about custom or language, not about a place to go to.
@@ -104,25 +141,47 @@ def kinds_in(words: Sequence[Word], guessed: Sequence[Phrase] = ()) -> list[Ment
 
 def sought_spans(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The stretches of words that stand where only a place that is looked for can, the longest first."""
-    for first in range(len(keys)):
+    for first in range(len(keys)) if _SEEKING.intersection(keys) else ():
         for stop in range(min(first + MAX_PHRASE_WORDS, len(keys)), first, -1):
-            if _is_sought(keys, first, stop) and not _ENDS_NAME.match(keys[first]):
+            is_one_phrase = not any(key != "of" and _ENDS_NAME.match(key) for key in keys[first + 1 : stop])
+            if is_one_phrase and _is_sought(keys, first, stop) and not _ENDS_NAME.match(keys[first]):
                 yield first, stop
+
+
+def chain_spans(keys: Sequence[str]) -> Iterator[tuple[int, int, bool]]:
+    """The stretches that may name a chain, the longest first, each with whether an article makes it one of many."""
+    for first in range(min(len(keys), MAX_LEAD_WORDS)):
+        before = " ".join(keys[:first])
+        is_one_of_many = bool(_ONE_IS_WANTED.search(before))
+        if is_one_of_many or re.fullmatch(r"(?:(?:and |ok )?(?:what|how) about|and)?", before):
+            for stop in range(min(first + MAX_CHAIN_WORDS, len(keys)), first, -1):
+                after = " ".join(keys[stop:])
+                if _SMALL_TALK.fullmatch(f" {after}".rstrip()) or (is_one_of_many and _ENDS_NAME.match(after)):
+                    yield first, stop, is_one_of_many
 
 
 def _phrases(keys: Sequence[str]) -> Iterator[Phrase]:
     """The longest known phrase at each word. A little-known brand gives way to any other reading."""
-    known, first = lexicon(), 0
+    first = 0
     while first < len(keys):
-        found, joined = None, ""
-        for stop, key in enumerate(keys[first : first + MAX_PHRASE_WORDS], first + 1):
-            joined += key
-            senses = known.get(joined)
-            if senses and (Role.DOUBTFUL_BRAND not in senses or _is_sought(keys, first, stop)):
-                found = Phrase(first, stop, senses)
+        found = _longest_at(keys, first)
+        # In "where can I park my bike", the verb belongs to what follows it.
+        errand = _longest_at(keys, found.stop - 1) if found and found.stop - first > 2 else None
+        if errand and errand.stop - errand.first > 2 and Role.KIND in errand.senses:
+            found = errand
         if found:
             yield found
         first = found.stop if found else first + 1
+
+
+def _longest_at(keys: Sequence[str], first: int) -> Phrase | None:
+    known, found, joined = lexicon(), None, ""
+    for stop, key in enumerate(keys[first : first + MAX_PHRASE_WORDS], first + 1):
+        joined += key
+        senses = known.get(joined)
+        if senses and (Role.DOUBTFUL_BRAND not in senses or _is_sought(keys, first, stop)):
+            found = Phrase(first, stop, senses)
+    return found
 
 
 def _is_sought(keys: Sequence[str], first: int, stop: int) -> bool:
@@ -160,14 +219,16 @@ class _Reading:
             if self._is_lack(phrase):
                 index += 1
                 continue
-            asked = _ASKED_OF_IT.search(self._text(0, phrase.first))
+            before = self._text(0, phrase.first)
+            asked = _ASKED_OF_IT.search(before) or _SERVED_THERE.search(before)
             if not has_kind and (anywhere := self._anywhere_with(phrase)):
                 first, name, stop = anywhere
                 yield self._mention(first, stop, "kind", Sort.CLASS, kind_named(name))
                 has_kind = True
             elif not (asked and self._is_attribute(phrase)) and (found := self._kind_from(index)):
                 name, stop = found
-                yield self._mention(phrase.first, stop, "kind", Sort.CLASS, kind_named(name))
+                first = phrase.first - (phrase.first > 0 and self._keys[phrase.first - 1] == "public")
+                yield self._mention(first, stop, "kind", Sort.CLASS, kind_named(name))
                 has_kind = True
             elif name := self._apart(phrase, is_asked=bool(asked), has_kind=has_kind) or "":
                 stop = phrase.stop + (self._text(phrase.stop, phrase.stop + 1) in _FARE)
@@ -221,6 +282,8 @@ class _Reading:
         """The kind that a phrase names where it stands, in a span that starts at ``first``."""
         senses, stop = phrase.senses, phrase.stop
         following = self._text(stop, stop + 1)
+        if Role.GOODS in senses and _BOUGHT.search(self._text(0, first)) and _ENDS_NAME.match(self._text(stop)):
+            return senses[Role.GOODS], stop
         for role in (Role.BRAND, Role.KIND):
             if role in senses:
                 return senses[role], stop
@@ -238,9 +301,9 @@ class _Reading:
             return (senses[Role.DOUBTFUL_KIND] if is_meant and _ENDS_NAME.match(self._text(stop)) else None), stop
         if seller:
             stop += following in _FARE
-            is_bare = Role.CUISINE in senses and stop == phrase.stop
-            is_wanted = self._is_wanted(first, stop, may_be_alone=not is_bare) and _ENDS_NAME.match(self._text(stop))
-            is_asked_for = stop > phrase.stop and self._text(first - 1, first) == "any"
+            is_wanted = self._is_wanted(first, stop) and _ENDS_NAME.match(self._text(stop))
+            is_fare = stop > phrase.stop or Role.DISH in senses
+            is_asked_for = is_fare and _ANY.search(self._text(0, first)) and _ENDS_NAME.match(self._text(stop))
             return (f"{seller}+{condition}" if is_wanted or is_asked_for else None), stop
         if Role.NEED in senses and self._is_wanted(first, stop) and not self._goes_on(phrase):
             return senses[Role.NEED], stop
@@ -248,12 +311,25 @@ class _Reading:
 
     def _goes_on(self, phrase: Phrase) -> bool:
         """Whether a need is only the verb of what follows: "where can I eat sushi"."""
-        is_verb = self._keys[phrase.first] in ("eat", "drink", "sleep", "swim")
-        return is_verb and not _ENDS_NAME.match(self._text(phrase.stop))
+        is_verb = self._keys[phrase.first] in (
+            "eat",
+            "drink",
+            "sleep",
+            "swim",
+            "sit",
+            "feed",
+            "pray",
+            "bike",
+            "bicycle",
+            "seat",
+        )
+        following = self._text(phrase.stop)
+        is_for_meal = self._keys[phrase.first] == "sit" and following.startswith(("for ", "and "))
+        return is_for_meal or (is_verb and not _ENDS_NAME.match(following))
 
-    def _is_wanted(self, first: int, stop: int, *, may_be_alone: bool = True) -> bool:
+    def _is_wanted(self, first: int, stop: int) -> bool:
         before, after = self._text(0, first), self._text(stop)
-        is_alone = may_be_alone and _SMALL_TALK.fullmatch(f" {before} {after}".rstrip())
+        is_alone = _SMALL_TALK.fullmatch(f" {before} {after}".rstrip())
         return bool(is_alone or _NEAREST.search(before) or _WANTED.search(before) or _CLOSE_BY.match(after))
 
     def _with_modifiers(self, name: str, before: Sequence[Phrase]) -> str | None:
@@ -283,7 +359,8 @@ class _Reading:
             # "A cafe and a toilet" are two places, and in "does the cafe have wifi" it is the question.
             is_second = between.startswith("and") and "+" not in name
             is_asked = between.startswith(("have", "serve", "sell", "offer", "do", "take", "accept", "allow"))
-            is_run_on = not between and Role.CONDITION in phrase.senses and not self._is_question()
+            is_run_on = not between and not phrase.senses.keys().isdisjoint(_RUN_ON) and not self._is_question()
+            is_run_on |= name == "embassy" and between in ("of", "of the") and Role.EMBASSY in phrase.senses
             condition = self._condition(phrase, name)
             if not condition or not (
                 is_run_on or (joined and not is_second and not (is_asked and self._is_question()))
@@ -298,6 +375,9 @@ class _Reading:
 
     def _is_question(self) -> bool:
         """Whether it asks yes or no of one place."""
+        first = self._phrases[0]
+        if first.first == 1 and self._keys[0] in ("is", "does", "do") and Role.BRAND in first.senses:
+            return True
         return bool(re.search(r"\b(?:is|are|does|do) (?:the|this|that|it)\b", self._text(0))) and not re.search(
             r"\b(?:where|which|what|how)\b", self._text(0)
         )
@@ -306,7 +386,8 @@ class _Reading:
         """The condition that a phrase puts on a kind."""
         base = re.split("[+@]", kind)[0]
         roles = [Role.CONDITION, Role.CONDITION_BESIDE, *(role for role, kinds in _NARROWED.items() if base in kinds)]
-        return next((phrase.senses[role] for role in roles if role in phrase.senses), None)
+        name = next((phrase.senses[role] for role in roles if role in phrase.senses), None)
+        return None if name == "food" and base not in ("bar", "pub", "cafe") else name
 
     def _apart(self, phrase: Phrase, *, is_asked: bool, has_kind: bool) -> str | None:
         """The condition that a phrase states with no kind next to it."""
@@ -314,8 +395,9 @@ class _Reading:
         if name := senses.get(Role.CONDITION):
             return None if name == "all_hours" and _A_DURATION.search(before) else name
         is_last = bool(_ENDS_NAME.match(self._text(phrase.stop + (self._text(phrase.stop, phrase.stop + 1) in _FARE))))
-        if is_asked and is_last and (Role.CUISINE not in senses or self._text(phrase.stop, phrase.stop + 1) in _FARE):
-            return self._condition(phrase, "eatery")
+        is_served = self._text(phrase.stop, phrase.stop + 1) in _FARE or before.endswith((" do", "serve", "serves"))
+        if is_asked and is_last and (Role.CUISINE not in senses or is_served):
+            return self._condition(phrase, "pub" if is_served else "eatery")
         name = senses.get(Role.CONDITION_BESIDE)
         if name in ("free", "wheelchair", "fee") and self._keys[phrase.first] != "pay":
             is_of_one = re.match(r"(?:is|are) ", before) and phrase.stop == len(self._keys)

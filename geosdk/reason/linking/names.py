@@ -1,213 +1,342 @@
 """Finding the spans of a question that are names, with or without capitals, and spelt well or badly."""
 
+import math
 import re
+import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from geosdk.knowledge.gazetteer import Gazetteer, NameMatch
+from geosdk.knowledge.base import KnowledgeBase
+from geosdk.knowledge.coordinates import find_positions
+from geosdk.knowledge.gazetteer import NameMatch, Thing
 from geosdk.knowledge.names import name_key
-from geosdk.reason.linking.mentions import Mention
-from geosdk.reason.vocabulary import KINDS
+from geosdk.reason.linking.approximate import MIN_FOR_TYPOS, SHORTEST_TYPO, ApproximateNames, having_words
+from geosdk.reason.linking.kind_names import with_kind_names, with_kind_word
+from geosdk.reason.linking.kind_words import lexicon, phrase_key
+from geosdk.reason.linking.languages import looks_foreign
+from geosdk.reason.linking.longer_names import with_longer_names, without_digraphs
+from geosdk.reason.linking.ordinary_words import (
+    COMMON_NOUNS,
+    MIN_ANYWHERE,
+    MIN_AS_FAMOUS,
+    MIN_AS_PHRASE,
+    MIN_AS_WORD,
+    NameFilter,
+    salience_of,
+)
+from geosdk.reason.linking.qualifiers import Bearers, Qualifiers
+from geosdk.reason.linking.ranker import Group, Whereabouts, group_of
+from geosdk.reason.linking.units import unit_at
+from geosdk.reason.linking.unknown_names import unknown_joined, unknown_names, with_affix, with_head
+from geosdk.reason.linking.words import (
+    CLASS_WORDS,
+    DATA,
+    GRAMMAR_WORDS,
+    Sentence,
+    Slot,
+    Span,
+    Token,
+    english_words,
+)
 
 LONGEST_NAME_WORDS = 8
-# These are written in lower case even by those who capitalise names.
-COMMON_NOUNS = ("dbo:Currency", "gs:Script", "gs:PlugType", "gs:Climate", "dbo:Food", "dbo:Language")
 # These are meant only when the question has one of their cues: "continental" is seldom a climate.
 CUES = {"gs:Climate": {"climate"}, "dbo:Airport": {"airport", "flight", "fly", "flying", "land", "code"}}
-# The score that a name needs: as a capitalised everyday word, as any English word in lower case, as a phrase of
-# everyday words, as an everyday word that lacks its "Sea" or "River", and to be guessed from a typo.
-MIN_AS_CAPITALISED = 4.6
-MIN_AS_WORD = 5.0
-MIN_AS_PHRASE = 5.5
-MIN_AS_SHORT = 7.5
-MIN_FOR_TYPOS = 5.2
-# A shorter word is one slip away from too many others.
-SHORTEST_TYPO = 5
-TWO_SLIPS_FROM = 9
-CLASS_WORDS = {name_key(label): kind for kind in KINDS.values() for pair in kind.labels for label in pair}
-_TOKEN = re.compile(r"(?:[^\W\d_]\.){2,}|['’]s\b|\w+(?:['’](?!s\b)\w+)*")
+# Each look for a typo or a part of a name takes milliseconds, and a long text can hold hundreds of strange words.
+MAX_GUESSES = 3
+# Only the first words of a name this short stand for all of it.
+LONGEST_SHORTENED_WORDS = 3
 _BREAK = re.compile(r"[?!;]|\w{4}\. ")
-_PARTS_OF_REGIONS = re.compile(r"(north|south|east|west|central)\w*|great|upper|lower")
-
-
-@dataclass(frozen=True)
-class Token:
-    """``capitalised`` only where that is a choice: not at a sentence's start, nor in a question of capitals."""
-
-    start: int
-    end: int
-    key: str
-    capitalised: bool
-    shouted: bool
-
-
-@dataclass(frozen=True)
-class Span:
-    """Tokens ``first`` up to ``last``, with all that bears the name; nothing does if the name is unknown."""
-
-    first: int
-    last: int
-    matches: tuple[NameMatch, ...] = ()
-
-
-Scorer = Callable[[NameMatch], float]
-
-
-def tokens_of(question: str) -> list[Token]:
-    found = list(_TOKEN.finditer(question))
-    is_cased = len(found) <= 2 or any(match[0][0].islower() for match in found)
-    tokens = []
-    for match in found:
-        word, before = match[0], question[: match.start()].rstrip(' "“(')
-        opens = not before or (before[-1] in ".?!:" and not re.search(r"\b(St|Mt|Ft|[A-Z])\.$", before))
-        shouted = is_cased and word.isupper() and len(word) > 1
-        is_chosen = is_cased and word[0].isupper() and not opens and word[:2] not in ("I", "I'", "I’")
-        tokens.append(Token(*match.span(), name_key(word), shouted or is_chosen, shouted))
-    return tokens
+NICKNAMES: dict[str, str] = tomllib.loads((DATA / "nicknames.toml").read_text(encoding="utf-8"))
 
 
 class NameSpotter:
     """``ordinary`` are everyday words of questions; ``is_word`` knows common English, names included."""
 
-    def __init__(self, gazetteer: Gazetteer, ordinary: frozenset[str], is_word: Callable[[str], bool]) -> None:
-        self._gazetteer = gazetteer
+    def __init__(self, knowledge: KnowledgeBase, ordinary: frozenset[str], is_word: Callable[[str], bool]) -> None:
+        self.knowledge = knowledge
+        self._gazetteer = knowledge.gazetteer
         self._ordinary = ordinary
+        self._english = english_words() | ordinary
         self._spellings = sorted(ordinary)
         self._is_word = is_word
+        self._qualifiers = Qualifiers(knowledge)
+        self._filter = NameFilter(self._qualifiers, ordinary, is_word)
+        self._approximate = ApproximateNames(knowledge.gazetteer)
 
     def respelt(self, question: str) -> str:
         """Mend typos in everyday words, which the policy would see as nonsense."""
-        for token in reversed(tokens_of(question)):
-            if self._is_strange(token) and not token.capitalised and len(token.key) >= SHORTEST_TYPO:
-                near = process.extractOne(token.key, self._spellings, scorer=OSA.distance, score_cutoff=1)
-                if near and not token.key.startswith(near[0]) and not self._gazetteer.named([token.key]):
-                    question = question[: token.start] + near[0] + question[token.end :]
+        sentence = Sentence(question)
+        if looks_foreign(sentence):
+            return question
+        for index, token in reversed(list(enumerate(sentence.tokens))):
+            if self._lacks_apostrophe(sentence, index):
+                question = f"{question[: token.end - 1]}'{question[token.end - 1 :]}"
+                continue
+            if not self._may_be_typo(token) or token.capitalised or len(token.key) < SHORTEST_TYPO:
+                continue
+            pairs = (sentence.keys[max(index - 1, 0) : index + 1], sentence.keys[index : index + 2], [token.key])
+            if any(phrase_key(" ".join(words)) in lexicon() for words in pairs):  # a brand: "crowne plaza"
+                continue
+            near = process.extractOne(token.key, self._spellings, scorer=OSA.distance, score_cutoff=1)
+            slot = sentence.slot(index, index)
+            if near and near[0] in CLASS_WORDS and token.key[1:] == near[0]:  # "kmarket"
+                continue
+            if not near or token.key.startswith(near[0]) or (slot >= Slot.LIKELY and sentence.may_end_name(index)):
+                continue
+            ends = range(index, min(index + 3, len(sentence.tokens)))
+            phrases = {name_key(sentence.written(max(index - back, 0), last)) for back in range(3) for last in ends}
+            is_placed = slot or sentence.ends_clause(index) or sentence.key(index + 1) not in self._english
+            is_name = any(
+                is_placed or match.key != token.key or match.thing.prominence >= MIN_ANYWHERE
+                for match in self._gazetteer.named(phrases)
+            )
+            if not is_name and not any(link.start <= token.start < link.end for link in find_positions(sentence.text)):
+                question = question[: token.start] + near[0] + question[token.end :]
         return question
 
-    def spans(self, question: str, tokens: Sequence[Token], constants: Sequence[Mention], score: Scorer) -> list[Span]:
-        """``score`` says how likely a match is meant; it is infinite for one that always is."""
-        numeric = {
-            at
-            for at, token in enumerate(tokens)
-            if any(constant.overlaps(token.start, token.end) for constant in constants)
-        }
-        spans = self._known(question, tokens, numeric, score)
-        taken = numeric | {index for span in spans for index in range(span.first, span.last + 1)}
-        for index, token in enumerate(tokens):
-            if index in taken:
-                continue
-            if self._is_strange(token) and (span := self._misspelt(tokens, index, taken)):
+    def spans(self, sentence: Sentence, here: Whereabouts, is_term: Callable[[Thing], bool]) -> list[Span]:
+        """The names, in order. A term of an imported vocabulary is always meant."""
+
+        def salience(match: NameMatch) -> float:
+            return math.inf if is_term(match.thing) else salience_of(match, here)
+
+        bearers, spans = self._bearers(sentence, salience), list[Span]()
+        taken: set[int] = set()
+        for first, last in sorted(bearers, key=lambda ends: ends[0] - ends[1]):
+            span = Span(first, last, tuple(bearers[first, last]))
+            is_free = taken.isdisjoint(span.indices) and not self._qualifiers.splits(span, bearers)
+            if is_free and self._filter.is_name(sentence, span, bearers, salience):
                 spans.append(span)
-                taken |= set(range(span.first, span.last + 1))
-            elif token.capitalised and not token.shouted and self._extends_or_is_name(tokens, index, spans):
-                spans.append(Span(index, index))
-        return _unknown_joined(question, tokens, sorted(spans, key=lambda span: span.first))
+                taken.update(span.indices)
+        spans = with_kind_names(sentence, spans, self._approximate, here.position)
+        spans = self._with_guesses(sentence, spans, here)
+        spans = [with_affix(sentence, span, spans) if span.matches else span for span in spans]
+        spans = [with_kind_word(sentence, span, spans) for span in spans]
+        spans = self._qualifiers.joined(sentence, spans, bearers)
+        spans += unknown_names(sentence, spans, self._ordinary)
+        spans = unknown_joined(sentence, sorted(spans, key=lambda span: span.first))
+        spans = [with_head(sentence, span, spans) for span in spans]
+        return [span if span.matches else with_kind_word(sentence, span, spans) for span in spans]
+
+    def _lacks_apostrophe(self, sentence: Sentence, index: int) -> bool:
+        """As in "frances capital" and "new zealands flag", but not "wales population"."""
+        word, following = sentence.key(index), sentence.key(index + 1)
+        if len(word) < SHORTEST_TYPO or not word.endswith("s") or not sentence.written(index, index).isalpha():
+            return False
+        if word in self._ordinary or following not in self._english or following in GRAMMAR_WORDS:
+            return False
+        keys = {name_key(sentence.written(max(index - back, 0), index)) for back in range(3)}
+        matches = self._gazetteer.named(keys | {key[:-1] for key in keys})
+        least = MIN_AS_FAMOUS if word in self._english else MIN_AS_PHRASE
+        is_owner = any(
+            match.key not in keys and match.kind != "demonym" and match.thing.prominence >= least
+            for match in matches
+            if group_of(match.thing) in (Group.COUNTRY, Group.STATE, Group.TOWN)
+        )
+        return is_owner and not any(
+            match.kind == "demonym" or (match.key in keys and match.thing.prominence >= MIN_ANYWHERE)
+            for match in matches
+        )
+
+    def _may_be_typo(self, token: Token) -> bool:
+        return self._is_strange(token) and not self._is_word(token.key)
 
     def _is_strange(self, token: Token) -> bool:
-        return token.key not in self._ordinary and token.key.isalpha() and not self._is_word(token.key)
+        return token.is_strange(self._ordinary)
 
-    def _extends_or_is_name(self, tokens: Sequence[Token], index: int, spans: Sequence[Span]) -> bool:
-        """An everyday word can still make a name of its neighbour: "West Africa", "Arctic Circle"."""
-        key = tokens[index].key
-        follows_short = any(
-            span.last == index - 1 and span.matches and span.matches[0].kind == "short" for span in spans
-        )
-        precedes = index + 1 < len(tokens) and tokens[index + 1].capitalised and _PARTS_OF_REGIONS.fullmatch(key)
-        is_region = precedes and tokens[index + 1].key != "hemisphere"
-        return key not in self._ordinary or bool(is_region) or (follows_short and key not in CLASS_WORDS)
+    def _has_strange_end(self, key: str) -> bool:
+        return key.rpartition(" ")[2] not in self._english
 
-    def _known(self, question: str, tokens: Sequence[Token], numeric: set[int], score: Scorer) -> list[Span]:
-        """The longest names that the gazetteer has, without overlap."""
+    def _bearers(self, sentence: Sentence, salience: Callable[[NameMatch], float]) -> Bearers:
+        """What bears each stretch of words as its name, the most prominent first."""
         keys = {}
-        for first, token in enumerate(tokens):
-            for last in range(first, min(first + LONGEST_NAME_WORDS, len(tokens))):
-                text = question[token.start : tokens[last].end]
+        for first, token in enumerate(sentence.tokens):
+            for last in range(first, min(first + LONGEST_NAME_WORDS, len(sentence.tokens))):
+                text = sentence.written(first, last)
                 if _BREAK.search(text) or token.key in ("the", "s", "of"):
                     break
-                if not numeric >= set(range(first, last + 1)):
-                    keys[first, last] = name_key(text)
-        bearers = defaultdict(list)
-        for match in self._gazetteer.named({form for key in keys.values() for form in (key, key.removesuffix("s"))}):
-            bearers[match.key].append(match)
-        spans: list[Span] = []
-        for (first, last), key in sorted(keys.items(), key=lambda item: item[0][0] - item[0][1]):
-            if any(span.first <= last and first <= span.last for span in spans):
-                continue
-            matches = bearers[key]
-            if tokens[last].key == "s":  # "Peru's" is not the town of Perus
-                owners = bearers[keys.get((first, last - 1), "")]
-                matches = [
-                    match for match in matches if not owners or match.thing.prominence >= owners[0].thing.prominence
+                if not _is_accident(sentence, first, last):
+                    key = name_key(text)
+                    keys[first, last] = (
+                        key,
+                        NICKNAMES.get(key) or NICKNAMES.get(singular := key.removesuffix("s"), singular),
+                    )
+        by_key = defaultdict(list)
+        forms = {form for forms in keys.values() for form in forms}
+        forms |= {form for key, _ in keys.values() for form in (without_digraphs(key), key.replace(" ", "", 1))}
+        for match in self._gazetteer.named(forms):
+            by_key[match.key].append(match)
+        bearers = {}
+        for (first, last), (key, singular) in keys.items():
+            matches = by_key[key]
+            if last - first < LONGEST_SHORTENED_WORDS and self._has_strange_end(key):
+                respelt = [match for match in by_key[without_digraphs(key)] if match.thing.is_a("dbo:City")]
+                if not any(match.thing.prominence >= MIN_ANYWHERE for match in matches):
+                    matches = [*matches, *(match for match in respelt if _has_accents(match) and match not in matches)]
+                matches = with_longer_names(self._gazetteer, key, matches)
+            if not matches and last == first + 1 and sentence.slot(first, last) >= Slot.LIKELY:  # "the black friar"
+                joined = by_key[key.replace(" ", "", 1)]
+                matches = [match for match in joined if salience(match) > match.thing.prominence + 1]
+            if sentence.key(last) == "s":  # "Peru's" is not the town of Perus
+                owners = by_key[keys.get((first, last - 1), ("",))[0]]
+                matches = [one for one in matches if not owners or one.thing.prominence >= owners[0].thing.prominence]
+            elif key in NICKNAMES:
+                matches = matches + [
+                    replace(match, kind="alias") if match.kind == "label" else match for match in by_key[singular]
                 ]
-            elif key.endswith("s"):
-                matches = matches + [bearer for bearer in bearers[key[:-1]] if _has_plural(bearer, score(bearer))]
-            if kept := tuple(
-                match for match in matches if self._is_name(tokens, Span(first, last), match, score(match))
-            ):
-                spans.append(Span(first, last, kept))
-        return spans
+            elif key != singular:
+                matches = matches + [match for match in by_key[singular] if _has_plural(match, salience(match))]
+            matches = [match for match in _without_far_fetched(matches) if _has_cue(sentence, first, match, matches)]
+            if matches := matches + self._abbreviated(sentence, first, last, key):
+                bearers[first, last] = sorted(matches, key=lambda match: -match.thing.prominence)
+        return bearers
 
-    def _is_name(self, tokens: Sequence[Token], span: Span, match: NameMatch, score: float) -> bool:
-        """Whether the words mean this thing. The more ordinary they look, the better known it must be."""
-        if match.key in CLASS_WORDS or len(match.key) < 2 or score < 0:
-            return False
-        if score == float("inf"):
-            return True
-        words, thing, said = tokens[span.first : span.last + 1], match.thing, {token.key for token in tokens}
-        everyday, single = all(word.key in self._ordinary for word in words), len(words) == 1
-        lacks_cue = any(thing.is_a(name) and not said & cues for name, cues in CUES.items())
-        if lacks_cue and not (match.kind == "label" and words[0].capitalised):
-            return False
-        if everyday and match.kind == "short":
-            return score >= MIN_AS_SHORT
-        if single and words[0].shouted:  # an abbreviation: "UK" is one of a country, "SIM" is no town
-            return match.kind != "label" or len(match.key) > 4
-        if words[-1].capitalised or (words[0].capitalised and len(words) > 2):
-            return not (everyday and single) or score >= MIN_AS_CAPITALISED
-        if words[0].capitalised and thing.is_a("dbo:City") and words[-1].key in CLASS_WORDS:
-            return match.key.endswith(" city")  # "a Spanish town" is not Spanish Town
-        if everyday and single:
-            return match.key == "us" and span.first > 0 and tokens[span.first - 1].key == "the"
-        if thing.is_a(*COMMON_NOUNS):
-            return len(match.key) > 3 or thing.is_a("dbo:Currency", "dbo:Food")
-        if everyday:
-            return words[0].capitalised or (score >= MIN_AS_PHRASE and not thing.is_a("dbo:Holiday"))
-        if single and (self._is_word(match.key) or len(match.key) <= 3):
-            return score >= MIN_AS_WORD or thing.is_a("dbo:Holiday")
-        return True
+    def _abbreviated(self, sentence: Sentence, first: int, last: int, key: str) -> list[NameMatch]:
+        """A state or a country by its code alone: "the capital of tx", "plugs in NZ"."""
+        token = sentence.tokens[first]
+        if first != last or not (regions := self.knowledge.abbreviations.get(key)):
+            return []
+        if (
+            (key in english_words() and not token.shouted and key not in ("pa", "ma", "mo"))
+            or key in ("ok", "id", "hi")
+            or unit_at(key, 0)
+        ):
+            return []
+        if sentence.key(first - 1 - (sentence.key(first - 1) == "the")) not in ("in", "of", "to", "from", "is", "does"):
+            return []
+        return [
+            NameMatch(key, "abbreviation", region)
+            for region in regions
+            if self._qualifiers.is_well_known_state(region) or (key == "nz" and group_of(region) is Group.COUNTRY)
+        ]
 
-    def _misspelt(self, tokens: Sequence[Token], index: int, taken: set[int]) -> Span | None:
+    def _with_guesses(self, sentence: Sentence, spans: list[Span], here: Whereabouts) -> list[Span]:
+        """Add the names that are misspelt or given in part. A part of a name close by rivals a far-off village."""
+        doubtful = [
+            span
+            for span in spans
+            if here.position
+            and span.first == span.last
+            and all(salience_of(match, here) < min(MIN_AS_WORD, match.thing.prominence + 1) for match in span.matches)
+            and all(match.thing.position for match in span.matches)
+        ]
+        sure = set(sentence.readings) | {index for span in spans if span not in doubtful for index in span.indices}
+        strange = [
+            index
+            for index, token in enumerate(sentence.tokens)
+            if index not in sure
+            and token.key not in self._ordinary
+            and (self._is_strange(token) or token.capitalised or (here.position and sentence.is_asked_about(index)))
+        ]
+        for index in strange[-MAX_GUESSES:]:
+            if index in sure:
+                continue
+            exact = next((span for span in doubtful if span.first == index), None)
+            known = set(sentence.readings) | {at for span in spans if not _is_slight(span) for at in span.indices}
+            typo = None if exact else self._misspelt(sentence, index, known, here)
+            part = self._by_part(sentence, index, sure, here) if not typo or here.position else None
+            if part and (typo or exact):
+                part = replace(
+                    part, matches=tuple(m for m in part.matches if salience_of(m, here) > m.thing.prominence + 1)
+                )
+            guess = part if part and part.matches else typo
+            if guess:
+                rivals = tuple(m for other in (exact, typo) if other and other != guess for m in other.matches)
+                guess = replace(guess, matches=guess.matches + rivals * (guess.first == guess.last))
+                spans = [span for span in spans if span.first not in guess.indices] + [guess]
+                sure.update(guess.indices)
+        return sorted(spans, key=lambda span: span.first)
+
+    def _misspelt(self, sentence: Sentence, index: int, taken: set[int], here: Whereabouts) -> Span | None:
         """A well-known name a slip or two away from this word, alone or with a neighbour."""
         for first, last in ((index - 1, index), (index, index + 1), (index, index)):
-            if first < 0 or last >= len(tokens) or taken & {first, last}:
-                continue
-            key = " ".join(token.key for token in tokens[first : last + 1])
-            if len(key) >= SHORTEST_TYPO:
-                known = self._gazetteer.keys_starting(key[0], least_prominence=MIN_FOR_TYPOS)
-                alike = [it for it in known if it.count(" ") == last - first]
-                slips = 1 + (len(key) >= TWO_SLIPS_FROM)
-                if near := process.extractOne(key, alike, scorer=OSA.distance, score_cutoff=slips):
-                    return Span(first, last, tuple(self._gazetteer.named([near[0]])))
+            is_free = first >= 0 and last < len(sentence.tokens) and not taken & {first, last}
+            key = " ".join(sentence.keys[first : last + 1])
+            position = here.position if is_free and sentence.slot(first, last) else None
+            if (
+                is_free
+                and self._may_be_typo(sentence.tokens[index])
+                and (matches := self._approximate.misspelt(key, position))
+            ):
+                return Span(first, last, matches)
         return None
 
+    def _by_part(self, sentence: Sentence, index: int, taken: set[int], here: Whereabouts) -> Span | None:
+        """A shop or a sight that has this word in its name, with the words around it that are in the name too."""
+        matches, first, last = self._approximate.by_part([sentence.key(index)], here.position), index, index
+        matches = tuple(match for match in matches if match.kind == "part")
+        if sentence.key(index) in self._english or self._is_word(sentence.key(index)):
+            matches = tuple(match for match in matches if salience_of(match, here) > match.thing.prominence + 1)
+        for step in (-1, 1):
+            beside = index + step
+            while 0 <= beside < len(sentence.tokens) and beside not in taken and len(sentence.key(beside)) > 2:
+                if sentence.key(beside) == "the" or not (narrower := having_words(matches, [sentence.key(beside)])):
+                    if self._is_strange(sentence.tokens[beside]) or sentence.tokens[beside].capitalised:
+                        matches = _of_kind(matches, sentence.key(beside))  # "Fazer Zzyzx" is not Fazer's café
+                    break
+                matches, first, last, beside = narrower, min(first, beside), max(last, beside), beside + step
+        is_meant = sentence.slot(first, last) or first < last or sentence.tokens[index].capitalised or first == 0
+        return (
+            Span(first, last, matches) if matches and (is_meant or _of_kind(matches, sentence.key(last + 1))) else None
+        )
 
-def _has_plural(match: NameMatch, score: float) -> bool:
-    return match.kind == "demonym" or match.thing.is_a(*COMMON_NOUNS) or score == float("inf")
+
+def _is_slight(span: Span) -> bool:
+    """A word that may well be half of a misspelt name, as "san" is in "san fransisco"."""
+    return span.first == span.last and span.matches[0].thing.prominence < MIN_FOR_TYPOS
 
 
-def _unknown_joined(question: str, tokens: Sequence[Token], spans: Sequence[Span]) -> list[Span]:
-    """A known name that touches an unknown one ("Paris Hilton") is part of it."""
-    joined: list[Span] = []
-    for span in spans:
-        previous = joined[-1] if joined else None
-        if previous and not (previous.matches and span.matches) and tokens[span.first].capitalised:
-            gap = question[tokens[previous.last].end : tokens[span.first].start]
-            if gap in (" ", "-"):
-                joined[-1] = Span(previous.first, span.last)
-                continue
-        joined.append(span)
-    return joined
+def _has_accents(match: NameMatch) -> bool:
+    return not (match.thing.name or "").isascii()
+
+
+def _has_plural(match: NameMatch, salience: float) -> bool:
+    is_noun = match.thing.is_a(*COMMON_NOUNS) and not match.thing.is_a("gs:PlugType")  # "what type is"
+    return match.kind == "demonym" or is_noun or salience == math.inf
+
+
+def _is_accident(sentence: Sentence, first: int, last: int) -> bool:
+    """Words that only happen to make a name: "the city of London", "is Belfast south of Derry", "the state's flag"."""
+    is_city_of = sentence.keys[first : first + 2] == ["city", "of"] and not sentence.tokens[first].capitalised
+    is_bearing = sentence.key(last) in ("north", "south", "east", "west") and sentence.key(last + 1) == "of"
+    is_asked = sentence.key(first) == "county" and sentence.key(first - 1) in ("what", "which")
+    return is_city_of or is_bearing or is_asked or (sentence.key(last) == "s" and sentence.key(last - 1) == "state")
+
+
+def _without_far_fetched(matches: Sequence[NameMatch]) -> list[NameMatch]:
+    """A bare "Indian" is no ocean, and the state of Washington is not the District of Columbia."""
+    if any(match.thing.is_a("dbo:Language") for match in matches):  # "Thai" is among Thailand's own names
+        matches = [
+            replace(match, kind="demonym") if match.kind == "alias" and match.thing.is_a("dbo:Country") else match
+            for match in matches
+        ]
+    is_people = any(match.kind == "demonym" for match in matches)
+    states = [match.thing for match in matches if match.kind == "label" and group_of(match.thing) is Group.STATE]
+
+    def is_far_fetched(match: NameMatch) -> bool:
+        is_other_state = match.kind == "alias" and group_of(match.thing) is Group.STATE
+        is_outdone = is_other_state and any(state.countries == match.thing.countries for state in states)
+        return is_outdone or (is_people and match.kind == "short")
+
+    return [match for match in matches if not is_far_fetched(match)]
+
+
+def _has_cue(sentence: Sentence, first: int, match: NameMatch, namesakes: Sequence[NameMatch]) -> bool:
+    if match.kind == "short" and (match.thing.name or "").endswith((" County", " Parish")):
+        return not sentence.said.isdisjoint(("county", "counties", "parish"))
+    is_hub = match.thing.is_a("gs:MajorAirport") and match.key not in english_words()
+    is_hub &= len(match.key) > 4 or sentence.tokens[first].shouted or sentence.slot(first, first) >= Slot.LIKELY
+    if is_hub and all(other.thing.prominence < MIN_ANYWHERE for other in namesakes):  # "Heathrow", "LHR"
+        return True
+    lacks_cue = any(match.thing.is_a(name) and sentence.said.isdisjoint(cues) for name, cues in CUES.items())
+    return not lacks_cue or (match.kind == "label" and sentence.tokens[first].capitalised)
+
+
+def _of_kind(matches: Sequence[NameMatch], word: str) -> tuple[NameMatch, ...]:
+    kind = CLASS_WORDS.get(word)
+    return tuple(match for match in matches if kind and kind.holds(match.thing))

@@ -28,6 +28,7 @@ from geosdk.reason.operators.public_holidays import (
     holiday_things,
     holidays_of,
     kept_in_parts,
+    next_feast,
     observances,
     state_dates,
     unknown_year,
@@ -78,6 +79,8 @@ def during(hop: Hop, events: Things, period: Period) -> Things:
 
 
 def when(hop: Hop, events: Things) -> Words:
+    if len(some(events)) == 1 and (feast := _feast_day(hop, one(events))):
+        return feast
     dates = _dates(hop, events, hop.setting.moment.date())
     proper = {event: [day for day in days if not day.is_day_off] or days for event, days in dates.items()}
     if len(proper) == 1 and len({day.where for days in proper.values() for day in days}) > 1:
@@ -88,6 +91,25 @@ def when(hop: Hop, events: Things) -> Words:
     words = tuple(dict.fromkeys(str(day) for days in proper.values() for day in days))
     months = tuple(dict.fromkeys(MONTHS[day.month - 1] for days in proper.values() for day in days))
     return Words(words, months, name=listed(words), says=says)
+
+
+def _feast_day(hop: Hop, festival: Thing) -> Words | None:
+    """A festival is held only with its months. Its next date is that of the holiday for it, if there is one."""
+    if not festival.is_a("dbo:Festival"):
+        return None
+    rows = hop.fetch(queries.facts(queries.one_of("subject", [festival.iri]), ["gs:month"]))
+    usual = sorted({int(row.object) for row in rows})
+    if (kept := next_feast(hop, festival, usual)) is None:
+        return None
+    calendar, holiday = kept
+    state_dates(hop, [date_row(festival, holiday.date)])
+    day = day_and_month(holiday.date)
+    months = tuple(MONTHS[month - 1] for month in (usual if holiday.date.month in usual else [holiday.date.month]))
+    says = f"in {called(calendar.country)}, {called(festival)} is next on {day} {holiday.date.year}"
+    says += ", give or take a day" * holiday.is_estimated + f". It can fall in {listed(months, 'or')}" * (
+        len(months) > 1
+    )
+    return Words((day,), months, name=day, says=says)
 
 
 def upcoming(hop: Hop, events: Things) -> Things:

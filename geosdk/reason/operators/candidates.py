@@ -14,15 +14,18 @@ from geosdk.knowledge.terms import SOURCE, expand
 from geosdk.reason.program.values import DeadEndError
 from geosdk.reason.vocabulary import KINDS, Kind
 from geosdk.reason.vocabulary.catalogue import kind_of
-from geosdk.reason.vocabulary.conditions import Condition
+from geosdk.reason.vocabulary.conditions import Condition, is_other_script
 from geosdk.reason.vocabulary.tag_rules import predicate_of
 
 # The search for one that meets a condition stops widening after this many, which take about 0.3 s to read.
 MAX_TESTED = 3000
 # For more keys than this, one scan of all a thing's facts is quicker than a look-up for each.
-MAX_KEYS_LOOKED_UP = 3
+MAX_KEYS_LOOKED_UP = 4
+# In any city a few signs are in another script. Above this share, it is the local one.
+OTHER_SCRIPT_SHARE = 0.2
 # What an import that does not list its tags has kept.
 _FIRST_TAGS = {"opening_hours", "wheelchair", "brand", "fee", "religion", "denomination", "cuisine"}
+_LISTED = ("cuisine", "alt_name")
 # Of a library that has a toilet, these speak of the library. The toilet's own start with "toilets:".
 _OF_THE_HOST = ("wheelchair", "fee")
 
@@ -49,7 +52,7 @@ def tags_of(knowledge: KnowledgeBase, things: Iterable[Thing], keys: Iterable[st
             facts = f"VALUES ?predicate {{ {' '.join(wanted)} }} {facts}"
         for row in knowledge.store.select(f"SELECT * {{ VALUES ?subject {{ {subjects} }} {facts} }}"):
             held, key = tags[row["subject"]], by_predicate[row["predicate"]]
-            held[key] = f"{held[key]};{row['object']}" if key in held and key == "cuisine" else row["object"]
+            held[key] = f"{held[key]};{row['object']}" if key in held and key in _LISTED else row["object"]
     return tags
 
 
@@ -117,6 +120,12 @@ def _sorted_out(
     known.update(zip((thing.iri for thing in new), verdicts(knowledge, kind, new), strict=True))
     members = [one for one in near if known[one.thing.iri]]
     return Found(members, [one for one in near if known[one.thing.iri] is None], radius_km)
+
+
+def may_be_misread(knowledge: KnowledgeBase, kind: Kind, position: Position, radius_km: float) -> bool:
+    """Whether a chain that is not found may be there all the same, under a name in another script."""
+    near = knowledge.spatial.within(position, radius_km, *kind.searched) if "@" in kind.name else []
+    return sum(is_other_script(one.thing.name or "") for one in near) > OTHER_SCRIPT_SHARE * len(near)
 
 
 def claims_at(knowledge: KnowledgeBase, kind: Kind, position: Position) -> list[Coverage]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import Position, distance_km
-from geosdk.knowledge.terms import expand
-from geosdk.reason.answer.wording import amount, called, names_of
+from geosdk.knowledge.spatial import Nearby, gap
+from geosdk.knowledge.terms import OSM, expand
+from geosdk.reason.answer.wording import amount, called, names_of, with_article
 from geosdk.reason.operators import candidates, nearness, routes
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, around, is_spot
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, one, some, sure_levels
-from geosdk.reason.program.values import HERE, DeadEndError, Things, Truth
+from geosdk.reason.program.values import HERE, POSITION, DeadEndError, Things, Truth
 from geosdk.reason.vocabulary import KINDS, Kind
 
 # A photo of a landmark can be taken from this far off.
@@ -27,6 +28,13 @@ VAST_SQUARE_DEGREES = 600
 # A town says which county a spot is in up to this far away, unless one up to twice as far says otherwise.
 COUNTY_TOWN_KM = 8.0
 RIVAL_TOWN_RATIO = 2
+OUTING_KM = 50.0
+RIVER_LENGTH_KM = 1000.0
+SHORT_WALK_KM = 0.6
+# The streams of a city on a great river mostly run underground.
+GREAT_WATER_KM = 1.5
+WATERSIDE_KM = 0.05
+_SMALL_WATERS = {"lake": ("dbo:BodyOfWater",), "river": ("dbo:Stream", "dbo:Canal")}
 _LEVELS = {"country": None, "state": STATE_KM, "city": TOWN_KM}
 _FEATURES_ON = ("river", "sea", "ocean", "range")
 
@@ -38,10 +46,11 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
         raise DeadEndError("not_covered", f"the map has no {kind.label} at {place.name}")
     for thing in place.members if place.meanings else ():
         if kind.holds(thing) and thing.prominence >= place.members[0].prominence - 1 and not kind.link:
-            return Things((thing,), name=called(thing), says=f"{called(thing)} is a {kind.label}")
+            return Things((thing,), name=called(thing), says=f"{called(thing)} is {with_article(kind.label)}")
     subjects = some(place)
     if all(kind.holds(thing) for thing in subjects):
-        return replace(place, members=subjects, meanings=False, says=place.says or f"{place.name} is a {kind.label}")
+        says = place.says or f"{place.name} is {with_article(kind.label)}"
+        return replace(place, members=subjects, meanings=False, says=says)
     if subjects[0].iri == HERE and (shown := _shown(hop, kind)):
         return shown
     if kind.name == "festival" and is_spot(subjects[0]) and (held := festivals_at(hop, kind, place)):
@@ -55,6 +64,8 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
         raise DeadEndError("not_covered", f"I cannot tell which {kind.label} goes with {place.name}")
     position = hop.position(thing, scale_km=_LEVELS.get(kind.name, nearness.scale_of(kind)))
     found = getattr(around(hop, thing), kind.name) if kind.name in _LEVELS else _feature_at(hop, kind, position)
+    if small := _small_water(hop, kind, position, found):
+        found = small
     # A wide river is drawn as a line down its middle, and an estuary not at all, but its town is linked to it.
     town = around(hop, thing).city if found is None and kind.name == "river" else None
     if town and (linked := _linked(hop, kind, (town,))):
@@ -68,9 +79,12 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
     reached = nearness.measure(hop, [found], thing)
     gap_km = 0 if kind.name in _LEVELS else reached[found.iri].distance_km
     where = "in" if kind.name in _LEVELS or (gap_km == 0 and found.has_shape) else "at"
-    where = "on" if kind.name in ("island", "street", "river") else where
+    is_on = kind.name in ("island", "street", "river") or (kind.name in ("sea", "ocean") and thing.iri != HERE)
+    where = "on" if is_on else where
     is_there = gap_km <= _reach_km(kind, found)
-    says = f"{place.name} is {where if is_there else amount(gap_km, 'km') + ' from'} {called(found)}"
+    is_seen = kind.name in ("mountain", "volcano") or (kind.name == "lake" and found.has_shape)
+    is_beside = is_there and gap_km <= (WATERSIDE_KM if small else SHORT_WALK_KM if is_seen else gap_km)
+    says = f"{place.name} is {where if is_beside else amount(gap_km, 'km') + ' from'} {called(found)}"
     return Things((found,), reached=reached, name=called(found), says=says, trust=1.0 if is_there else IN_SIGHT_TRUST)
 
 
@@ -78,6 +92,19 @@ def _reach_km(kind: Kind, thing: Thing) -> float:
     """A lake or an island that is held only as a point has its shore some way from it."""
     is_unbounded = not thing.has_shape and kind.name in ("island", "lake", "desert", "range")
     return max(kind.reach_km or 0, UNBOUNDED_REACH_KM * is_unbounded)
+
+
+def _small_water(hop: Hop, kind: Kind, position: Position, great: Thing | None) -> Thing | None:
+    """A pond or a stream a short walk away, unless the ``great`` lake or river is close too."""
+    if kind.name not in _SMALL_WATERS or kind.conditions:
+        return None
+    spatial = hop.knowledge.spatial
+    if great and any(near.thing == great for near in spatial.within(position, GREAT_WATER_KM, kind.iri)):
+        return None
+    near = spatial.nearest(
+        position, kind.iri, *_SMALL_WATERS[kind.name], limit_km=SHORT_WALK_KM, accept=lambda it: it.iri.startswith(OSM)
+    )
+    return near.thing if near else None
 
 
 def _feature_at(hop: Hop, kind: Kind, position: Position) -> Thing | None:
@@ -104,29 +131,57 @@ def whereis(hop: Hop, place: Things) -> Things:
     """
     if close := routes.close_by(hop, place):
         return close
-    thing = one(place)
+    thing, county = one(place), tuple[Thing, ...]()
+    # The sentence goes on to give the region.
+    subject = called(replace(thing, shown_region=None)) if thing.shown_region else place.name
     if thing.iri == HERE:
         levels = sure_levels(hop)
         nearness.measure(hop, levels, thing)
         smallest = next((level for level in levels if KINDS["city"].holds(level)), levels[0])
+    elif thing.iri.startswith(POSITION):
+        found = around(hop, thing)
+        if not (levels := [level for level in (found.city, found.state, found.country or found.sea) if level]):
+            raise DeadEndError("not_covered", f"{place.name} is in no country or sea that I know")
+        nearness.measure(hop, levels, thing)
+        smallest = levels[0]
     else:
-        links = [KINDS[name].link or "" for name in ("city", "state", "country", "continent")]
+        links = [KINDS[name].link or "" for name in ("county", "city", "state", "country", "continent")]
         rows = hop.fetch(queries.facts(queries.one_of("subject", [thing.iri]), links))
-        groups = [hop.things(row.object for row in rows if row.predicate == expand(link)) for link in links]
+        counties, *groups = [hop.things(row.object for row in rows if row.predicate == expand(link)) for link in links]
+        # Whoever names a town's state knows it already.
+        county = counties[:1] if thing.shown_region and thing.is_a(*TOWN_CLASSES) else ()
         groups = [group for group in groups[:3] if group] or groups[3:]
         single = [group[0] for group in groups if len(group) == 1]
         if not single:
             if not groups[-1]:
                 raise DeadEndError("not_covered", f"I do not know where {place.name} is")
-            return Things(groups[-1], name=names_of(groups[-1]), says=f"{place.name} is in {names_of(groups[-1])}")
+            says = f"{subject} is in {names_of(groups[-1])}{_way_from_here(hop, thing)}"
+            return Things(groups[-1], name=names_of(groups[-1]), says=says)
         # A town is usually placed by its country, and a sight by its town or, in a vast country, its state.
         is_vast = hop.knowledge.spatial.shape(single[-1]).area > VAST_SQUARE_DEGREES if single[-1].has_shape else False
         is_local = single[0].is_a(*TOWN_CLASSES) or (is_vast and not thing.is_a("dbo:City")) or thing.is_a(COUNTY)
         levels, smallest = single, single[0] if is_local else single[-1]
-    names = ", ".join(dict.fromkeys([called(levels[0]), *(level.name or "" for level in levels[1:])]))
+    shown = [level for level in (*county, *levels) if not hop.knowledge.gazetteer.share_a_name(level, thing)] or levels
+    names = ", ".join(dict.fromkeys([called(shown[0]), *(level.name or "" for level in shown[1:])]))
     preposition = "at" if levels[0].is_a("gs:Landmark") and not levels[0].is_a("dbo:City") else "in"
     members = (smallest, *(level for level in levels[levels.index(smallest) + 1 :]))
-    return Things(members, meanings=True, name=called(smallest), says=f"{place.name} is {preposition} {names}")
+    says = f"{subject} is {preposition} {names}{_way_from_here(hop, thing)}"
+    return Things(members, meanings=True, name=called(smallest), says=says)
+
+
+def _way_from_here(hop: Hop, thing: Thing) -> str:
+    """How far and which way a district, a sight or a river is, for someone who could go there now."""
+    here = hop.setting.position
+    if here is None or not hop.setting.exact or thing.iri == HERE or thing.position is None:
+        return ""
+    town, is_river = hop.setting.around.city, thing.is_a("dbo:River")
+    if (town and town.iri == thing.iri) or not (is_river or is_spot(thing)):
+        return ""
+    if distance_km(here, thing.position) > (RIVER_LENGTH_KM if is_river else 2 * OUTING_KM):
+        return ""
+    ends = gap(nearness.shape_of(hop, one(hop.setting.here)), nearness.shape_of(hop, thing))
+    near = Nearby(thing, distance_km(*ends), *ends)
+    return f", {nearness.course(near)} of you" if nearness.RIGHT_THERE_KM <= near.distance_km <= OUTING_KM else ""
 
 
 def inside(hop: Hop, place: Things, region: Things) -> Truth:
@@ -222,7 +277,8 @@ def _linked(hop: Hop, kind: Kind, subjects: tuple[Thing, ...]) -> Things | None:
     name, holders = names_of(subjects), subjects
     if kind.name == "county" and len(subjects) == 1 and is_spot(subjects[0]):
         holders = _towns_of_county(hop, subjects[0])
-        name = names_of(holders)
+        is_here = subjects[0].iri == HERE
+        name = f"the nearest town, {names_of(holders)}," if is_here else names_of(holders)
     elif kind.name == "continent" and len(subjects) == 1 and subjects[0].is_a("gs:SmallTown", "gs:CityDistrict"):
         holders = (_city_in_same_country(hop, subjects[0], subjects[0].countries),)
     elif kind.name == "world_region" and len(subjects) == 1 and is_spot(subjects[0]):
@@ -237,8 +293,31 @@ def _linked(hop: Hop, kind: Kind, subjects: tuple[Thing, ...]) -> Things | None:
     rows = hop.fetch(queries.facts(queries.one_of("subject", (thing.iri for thing in holders)), links))
     rows = sorted(rows, key=lambda row: row.predicate != expand("gs:origin"))
     found = tuple(thing for thing in hop.things(row.object for row in rows) if kind.holds(thing))
+    if not found and len(subjects) == 1:
+        return _linked_otherwise(hop, kind, subjects[0])
     if not found:
         return None
+    if len(found) > 1 and len(subjects) == 1 and kind.name in ("country", "state") and subjects[0].position:
+        middle = getattr(around(hop, subjects[0]), kind.name)
+        found = tuple(sorted(found, key=lambda thing: thing != middle))
     verb = "is from" if holders[0].is_a("dbo:Food") else "is on" if kind.name in _FEATURES_ON[:3] else "is in"
     label = called(found[0]) if len(found) == 1 else f"the {kind.plural} of {name}"
     return Things(found, name=label, says=f"{name} {verb} {names_of(found)}")
+
+
+def _linked_otherwise(hop: Hop, kind: Kind, thing: Thing) -> Things | None:
+    """A sea goes with the countries or states on its coast, and an inland sea with the continents of those."""
+    if not thing.is_a("dbo:Sea"):
+        return None
+    if kind.name == "continent" and len(thing.countries) > 1:
+        found = _linked(hop, kind, hop.things(thing.countries))
+        return found and replace(found, says=f"the countries on {called(thing)} are in {names_of(found.members)}")
+    if kind.name not in ("country", "state"):
+        return None
+    coastal = hop.knowledge.members(f"?subject gs:coastOn <{thing.iri}> ; a {kind.iri}")
+    if not coastal:
+        return None
+    shown = queries.one_of("subject", (each.iri for each in coastal[: queries.LONGEST_SET]))
+    hop.fetch(queries.facts(shown, ["gs:coastOn"], f"FILTER(?object = <{thing.iri}>)"))
+    name = f"the {kind.plural} on {called(thing)}"
+    return Things(coastal, name=name, says=f"{name} {'are' if len(coastal) > 1 else 'is only'} {names_of(coastal)}")

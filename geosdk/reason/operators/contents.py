@@ -5,7 +5,7 @@ from dataclasses import replace
 from geosdk.knowledge.coverage import WHOLE_WORLD
 from geosdk.knowledge.gazetteer import COUNTY, Thing
 from geosdk.reason.answer.wording import called, names_of
-from geosdk.reason.operators import candidates, nearness
+from geosdk.reason.operators import candidates, nearness, tallies
 from geosdk.reason.operators.containment import at, festivals_at
 from geosdk.reason.operators.holders import country_of, is_spot
 from geosdk.reason.operators.relations import OTHER_MEANING_MARGIN
@@ -13,9 +13,6 @@ from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, one, some
 from geosdk.reason.program.values import EVERY, HERE, WORLD, DeadEndError, Things
 from geosdk.reason.vocabulary import KINDS, Kind
-
-# How many of the largest are sure to be held when a source has only the largest, by the size of the region.
-LEADERS = {"world": 10, "continent": 3, "world_region": 1, "country": 1}
 
 
 def all_in(hop: Hop, kind: Kind, region: Things) -> Things:
@@ -47,9 +44,10 @@ def _all_in(hop: Hop, kind: Kind, region: Things) -> Things:
     scope = next((other for other in KINDS.values() if other.link and other.holds(first)), None)
     claims = [hop.knowledge.sources.covering(kind.full_iri, _extent(hop, thing)) for thing in regions]
     is_local = all(claims) and not any(claim.source.area.covers(WHOLE_WORLD) for claim in claims[0])
-    if first.iri != WORLD and first.has_shape and (is_local or not (scope or kind.link)):
+    is_linked = bool(scope or kind.link) and not (kind.name == "island" and first.is_a("dbo:Sea"))
+    if first.iri != WORLD and first.has_shape and (is_local or not is_linked):
         members, pattern = nearness.on(hop, kind, one(region)), None
-    elif first.iri != WORLD and (is_local or not (scope or kind.link) or first.iri == HERE):
+    elif first.iri != WORLD and (is_local or not is_linked or first.iri == HERE):
         return nearness.around(hop, kind, region)
     else:
         if first.position:
@@ -60,15 +58,22 @@ def _all_in(hop: Hop, kind: Kind, region: Things) -> Things:
     if kind.conditions:
         name += " (as far as the map is tagged)"
     main = all(found and found[0].whole for found in claims)
-    leaders = EVERY if main else LEADERS.get("world" if first.iri == WORLD else scope.name if scope else "", 0)
-    if not main:
+    tally = tallies.tally_of(hop.knowledge, kind, first) if len(regions) == 1 else tallies.Tally()
+    usual = tallies.LEADERS.get("world" if first.iri == WORLD else scope.name if scope else "", 0) * all(claims)
+    # A region that is named for its members, as the Great Lakes are, has no others.
+    is_group = first.is_a("gs:WorldRegion") and (first.name or "").lower().endswith(kind.plural)
+    whole = main and (is_group or not kind.vague)
+    if tally.total:
+        tallies.cite(hop, tally)
+    if not (main or tally.total):
         name = name.replace("the ", "the well-known ", 1)
-    says = f"{name} {'are' if main and not kind.vague else 'include'} {names_of(members)}"
+    says = f"{name} {'are' if whole else 'include'} {names_of(members)}"
     return Things(
         members,
-        whole=main and not kind.vague,
+        whole=whole,
         main=main,
-        leaders=leaders if all(claims) else 0,
+        leaders=EVERY if main else max(usual, tally.leaders),
+        total=tally.total,
         pattern=pattern,
         region=first if len(regions) == 1 else None,
         name=name,

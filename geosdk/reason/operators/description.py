@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
+from geosdk.knowledge.geodesy import distance_km
+from geosdk.knowledge.reverse import is_sight, town_radius_km
 from geosdk.knowledge.terms import expand
 from geosdk.reason.answer.wording import amount, called, listed, names_of, sentence, with_article
 from geosdk.reason.operators.customs import as_summarised, credited, items_of
+from geosdk.reason.operators.holders import around
+from geosdk.reason.operators.venues import is_venue
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, Row, one, sure_levels
 from geosdk.reason.program.values import HERE, Things
@@ -26,6 +30,19 @@ MAX_SIGHTS = 3
 CITY_POPULATION = 100_000
 QUOTED_SENTENCES = 2
 LONGEST_QUOTE = 400
+# A phone's fix is this near to the sight that its owner stands at.
+AT_SIGHT_KM = 0.03
+NEAREST_TOWN_KM = 60.0
+_NOTABLE = (
+    "gs:Attraction",
+    "dbo:Castle",
+    "gs:Palace",
+    "dbo:Fort",
+    "gs:Ruins",
+    "dbo:Museum",
+    "dbo:Monastery",
+    "dbo:Mountain",
+)
 _QUOTED = ("dbo:abstract", "rdfs:comment", "gs:descriptionEn", "gs:description")
 _REGIONS = ("dbo:city", "dbo:state", "dbo:country")
 _OTHERS = ("gs:summary", "gs:startDate", "gs:streetName", *RELATIONS["architect"].predicates)
@@ -54,7 +71,7 @@ class _Facts:
 
 
 def describe(hop: Hop, place: Things) -> Things:
-    thing = sure_levels(hop)[0] if one(place).iri == HERE else one(place)
+    thing, lead = _here(hop) if one(place).iri == HERE else (one(place), "")
     facts = _Facts(hop, thing, hop.fetch(_query(thing)))
     summary = "".join(facts.take("gs:summary")[:1])
     sentences = [summary] if summary else [_what_and_where(facts), *_quoted(facts)]
@@ -63,7 +80,34 @@ def describe(hop: Hop, place: Things) -> Things:
         sentences.append(credited(as_summarised(thing, [summary]), makers))
     sentences += _sights(facts)
     hop.keep(facts.used)
-    return Things((thing,), name=called(thing), says=" ".join(map(sentence, sentences)))
+    return Things((thing,), name=called(thing), says=" ".join(map(sentence, filter(None, [lead, *sentences]))))
+
+
+def _here(hop: Hop) -> tuple[Thing, str]:
+    """What "this place" is. Outside every town it is the nearest sight or town, with a sentence that says how far."""
+    smallest, setting = sure_levels(hop)[0], hop.setting
+    if not setting.exact or setting.around.landmark or not setting.around.country:
+        return smallest, ""
+    position, spatial = setting.require_position(), hop.knowledge.spatial
+    if sight := spatial.nearest(position, *_NOTABLE, limit_km=AT_SIGHT_KM, accept=_is_named_sight):
+        return sight.thing, ""
+    town = setting.around.city
+    if town and town.position and distance_km(position, town.position) <= town_radius_km(town):
+        return town, ""
+    classes = ("gs:Landmark", "dbo:Settlement", *TOWN_CLASSES)
+    near = spatial.nearest(position, *classes, limit_km=NEAREST_TOWN_KM, accept=lambda it: bool(it.name))
+    if near is None or near.thing == town:
+        return smallest, ""
+    where = (
+        f"in {called(near.thing)}"
+        if near.distance_km == 0
+        else f"{amount(near.distance_km, 'km')} from {called(near.thing)}"
+    )
+    return near.thing, f"this place is {where}"
+
+
+def _is_named_sight(thing: Thing) -> bool:
+    return bool(thing.name) and is_sight(thing)
 
 
 def _query(thing: Thing) -> str:
@@ -79,6 +123,8 @@ def _query(thing: Thing) -> str:
 
 def _what_and_where(facts: _Facts) -> str:
     regions = [facts.take(name)[0] for name in _REGIONS if len(facts.peek(name)) == 1]
+    if is_venue(facts.thing) and not facts.peek("dbo:city") and (town := around(facts.hop, facts.thing).city):
+        regions.insert(0, town.iri)
     names = dict.fromkeys(called(region) for region in facts.hop.things(regions) if region.name != facts.thing.name)
     where = [*(f"on {street}" for street in facts.take("gs:streetName")[:1]), *[f"in {', '.join(names)}"] * bool(names)]
     name = called(facts.thing) if facts.thing.name else "it"
@@ -89,6 +135,8 @@ def _class_label(thing: Thing) -> str:
     """Its narrowest class: a landmark that is a castle is a castle, and a shop that is a florist a florist."""
     kinds = [kind for kind in KINDS.values() if kind.holds(thing) and kind.name != "heritage_site"]
     if KINDS["city"].holds(thing):
+        if not thing.is_a(*TOWN_CLASSES, "gs:Municipality"):
+            return "village"
         return "city" if (thing.population or 0) >= CITY_POPULATION else kinds[0].label
     mapped = None if thing.is_a("gs:Landmark") else kind_of(thing)
     return mapped.label if mapped else kinds[-1].label if kinds else "place"

@@ -1,6 +1,5 @@
 """Steps about what lies which way."""
 
-import re
 from dataclasses import replace
 from itertools import compress
 
@@ -33,10 +32,16 @@ def direction(hop: Hop, start: Things, end: Things) -> Words:
     origin, target = one(start), one(end)
     here, there = _ends(hop, origin, target)
     point = compass_point(map_bearing(here, there))
-    says = f"{called(target)} lies {amount(distance_km(here, there), 'km')} {point} of {called(origin)}"
-    if offered := re.search(r"(north|south|east|west) or (?:to the )?(north|south|east|west)", hop.setting.question):
-        point = min(offered.groups(), key=lambda way: _turn(map_bearing(here, there), BEARINGS[way]))
+    where = f"{amount(distance_km(here, there), 'km')} {point} of {'you' if origin.iri == HERE else called(origin)}"
+    says = end.says if where in end.says else f"{called(target)} lies {where}"
     return Words((point,), name=point, says=says)
+
+
+def side(hop: Hop, start: Things, way: str, end: Things) -> Words:
+    """``way`` or its opposite, for "north or south?"."""
+    claim = lies(hop, end, way, start)
+    point = way if claim.truth else compass_point(BEARINGS[way] + 180)
+    return Words((point,), name=point, says=claim.says)
 
 
 def lies(hop: Hop, place: Things, way: str, reference: Things) -> Truth:
@@ -47,13 +52,13 @@ def lies(hop: Hop, place: Things, way: str, reference: Things) -> Truth:
         _turn(degrees, BEARINGS[way]) < 90,
         f"{called(thing)} lies {compass_point(degrees)} of {called(origin)}",
     )
-    side = way if truth else compass_point(BEARINGS[way] + 180)
-    if side in compass_point(degrees):
+    half = way if truth else compass_point(BEARINGS[way] + 180)
+    if half in compass_point(degrees):
         return Truth(truth, says=says)
     # Two countries side by side overlap in latitude, so their middles do not settle which is further north.
     if not (is_spot(thing) or is_spot(origin)) and abs(_turn(degrees, BEARINGS[way]) - 90) < LEVEL_TURN:
         raise DeadEndError("unsure", f"{says}, and neither is clearly further {way}")
-    return Truth(truth, says=f"{says}, and a little to the {side}")
+    return Truth(truth, says=f"{says}, and a little to the {half}")
 
 
 def toward(hop: Hop, things: Things, way: str, reference: Things) -> Things:

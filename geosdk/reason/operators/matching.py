@@ -6,7 +6,7 @@ from geosdk.knowledge.names import name_key
 from geosdk.reason.answer.wording import called
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, some
-from geosdk.reason.program.values import DeadEndError, Things
+from geosdk.reason.program.values import DeadEndError, Description, Things
 
 # MiniLM's cosine between a question and the look of the thing that it describes, and its lead over the next.
 MIN_SIMILARITY = 0.3
@@ -18,16 +18,16 @@ TRUST = 0.85
 _EMPTY = {"with", "from", "that", "this", "what", "which", "festi", "dish", "food", "famou", "local", "tradi"}
 
 
-def matching(hop: Hop, things: Things) -> Things:
+def matching(hop: Hop, things: Things, description: Description) -> Things:
     some(things)
     rows = hop.fetch(queries.facts(queries.members(things), ["gs:look"], limit=queries.LONGEST_SET))
     looks = {row.subject: row for row in rows}
     members = hop.things(looks)
     texts = [f"{thing.name}: {looks[thing.iri].object}" for thing in members]
-    asked = _stems(hop.setting.question)
+    asked = _stems(description.text)
     scores = [
         similarity + SHARED_WORD * len(asked & _stems(text))
-        for text, similarity in zip(texts, hop.setting.likeness(texts) if texts else [], strict=True)
+        for text, similarity in zip(texts, description.likeness(texts) if texts else [], strict=True)
     ]
     best, runner_up = [*sorted(scores, reverse=True), 0, 0][:2]
     if best < MIN_SIMILARITY + SHARED_WORD or best - runner_up < MIN_LEAD:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ import shapely
 from geosdk.knowledge.coverage import WHOLE_WORLD, Coverage
 from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import compass_point, distance_km, distances_km, map_bearing
+from geosdk.knowledge.names import name_key
 from geosdk.knowledge.reverse import by_border, town_radius_km
 from geosdk.knowledge.spatial import Nearby, gap, rough_gaps
 from geosdk.reason.answer.wording import amount, called, listed, ordinal, with_article
-from geosdk.reason.operators import candidates
+from geosdk.reason.operators import candidates, venues
 from geosdk.reason.operators.holders import TOWN_KM, country_of
 from geosdk.reason.operators.logic import in_unit
 from geosdk.reason.program import queries
@@ -28,12 +30,19 @@ NEARBY_REACHES = 10
 NEARBY_LIMIT_KM = 100.0
 # A feature this many times its reach away is still in sight, and probably the one that is meant.
 IN_SIGHT_REACHES = 3
+# Only the well-known national parks are held, so beyond this a lesser one is probably nearer.
+DAY_TRIP_KM = 50.0
 # The nearest one that I know of may not be the nearest.
 UNCOVERED_TRUST = 0.75
 # A circle that crosses the edge of an extract is searched if this much of it is inside, and the answer says so.
 MIN_MAPPED = 0.7
 # An answer about a distance holds while "here" moves by less than this share of it.
 DISTANCE_SLACK = 0.2
+LARGEST_VILLAGE = 5000
+# From this distance, the road may be much longer than the straight line.
+LONG_WAY_KM = 2.0
+# Beyond this, the way on a map and the shortest way differ.
+FARTHEST_BEARING_KM = 2000.0
 FINALISTS = 5
 WIDEST_NEARBY_KM = 5.0
 # In central Europe a wider circle holds ten thousand small towns, so it is searched for cities.
@@ -92,19 +101,30 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
             return False
         is_that_way = not way or (near.distance_km > 0 and way in _way_to(near))
         # A hamlet that is held for its sight is no city, but it may be the nearest town.
-        is_in_class = claim is None or bool(kind.unites) or claim.describes(near.thing)
+        is_in_class = claim is None or bool(searched.unites) or claim.describes(near.thing)
+        if kind.name == "village" and near.thing.is_a("dbo:City") and (near.thing.population or 0) > LARGEST_VILLAGE:
+            return False
         return is_that_way and is_in_class and near.thing not in (origin, own)
 
-    in_sight_km = IN_SIGHT_REACHES * (kind.reach_km or 0)
-    limit_km = max(in_sight_km, candidates.extent_km(claim, position) if claim else 0)
-    found = candidates.nearest(hop.knowledge, kind, position, count=rank, limit_km=limit_km, accept=is_wanted)
+    in_sight_km = DAY_TRIP_KM if kind.name == "national_park" else IN_SIGHT_REACHES * (kind.reach_km or 0)
+    # An extract has most of its beaches and stadiums too, though it does not claim them all.
+    mapped = claim or next(iter(hop.knowledge.sources.covering(KINDS["cafe"].full_iri, position)), None)
+    limit_km = max(in_sight_km, candidates.extent_km(mapped, position) if mapped else 0)
+    searched = replace(kind, unites=["dbo:Settlement"]) if kind.name == "village" else kind
+    found = candidates.nearest(hop.knowledge, searched, position, count=rank, limit_km=limit_km, accept=is_wanted)
     if len(found.members) < rank:
         other = "other " if skipped else f"{ordinal(rank)} " if found.members else ""
         where = f"{way} of" if way else f"within {amount(found.radius_km, 'km')} of"
         none = f"the map has no {other}{kind.label} {where} {origin_name(place)}{_untagged(found.unknown)}"
-        if found.unknown:
-            none += f". The nearest that may do is {_placed(found.unknown[0], place, kind)}"
-        raise DeadEndError("not_covered", none if claim else _uncovered(kind, place))
+        if likely := next((near for near in found.unknown if _may_do(kind, near.thing)), None):
+            none += f". The nearest that may do is {_placed(likely, place, kind)}"
+        if candidates.may_be_misread(hop.knowledge, kind, position, found.radius_km):
+            none = _misread(kind, f"{where} {origin_name(place)}")
+        if claim is None and (mapped or kind.name == "national_park"):
+            none = none.replace("the map has no", "I know of no", 1)
+        elif claim is None:
+            none = _uncovered(kind, place)
+        raise DeadEndError("not_covered", none)
     near = by_border(hop.knowledge, found.members[-1])
     measure(hop, [near.thing], origin, kind)
     # A nearer one may lie just beyond the edge of what the source covers.
@@ -184,14 +204,30 @@ def closest(hop: Hop, things: Things, place: Things, order: str) -> Things:
 
 
 def distance(hop: Hop, start: Things, end: Things) -> Numbers:
-    origin, target = (one(end), one(start)) if one(end).iri == HERE else (one(start), one(end))
+    start, end = (end, start) if some(end)[0].iri == HERE else (start, end)
+    origin, target = venues.place_meant(hop, start), venues.place_meant(hop, end)
     if origin == target or target.is_a("dbo:Continent") or origin.is_a("dbo:Continent"):
         raise DeadEndError("not_understood", f"I cannot measure from {start.name} to {end.name}")
     reached = measure(hop, [target], origin)
     gap_km = reached[target.iri].distance_km
     hop.position(origin, scale_km=max(gap_km * DISTANCE_SLACK, TOWN_KM))
-    says = f"{called(target)} is {{0}} from {called(origin)} in a straight line"
+    says = _distance_sentence(reached[target.iri], origin, start, end)
     return Numbers((gap_km,), "km", (target,), reached=reached, name=f"the distance to {called(target)}", says=says)
+
+
+def _distance_sentence(near: Nearby, origin: Thing, start: Things, end: Things) -> str:
+    """The step that chose the place may have said how far it is, and then its sentence serves."""
+    said, is_long = whereabouts(near, start), near.distance_km >= LONG_WAY_KM
+    if near.distance_km < RIGHT_THERE_KM and origin.iri == HERE and venues.is_venue(near.thing):
+        return end.says if said in end.says else f"{venues.venue_name(near.thing)} is {said}"
+    if near.distance_km == 0 and origin.iri == HERE and near.thing.is_a("dbo:Country", "dbo:AdministrativeRegion"):
+        return f"you are in {called(near.thing)}"
+    where = f"{{0}} {_way_to(near)} of {origin_name(start)}" if near.distance_km >= RIGHT_THERE_KM else ""
+    if where and said in end.says and near.thing.iri in end.reached:
+        return end.says.replace(said, where) + " in a straight line" * (is_long and end.says.endswith(said))
+    if not where or origin.iri != HERE or near.distance_km > FARTHEST_BEARING_KM:
+        where = f"{{0}} from {'you' if origin.iri == HERE else called(origin)}"
+    return f"{venues.venue_name(near.thing)} is {where}{' in a straight line' * is_long}"
 
 
 def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
@@ -214,6 +250,8 @@ def _within(hop: Hop, kind: Kind, place: Things, radius_km: float) -> Things:
     where = f"within {amount(radius_km, 'km')} of {origin_name(place)}"
     if not found and not main:
         raise DeadEndError("not_covered", _uncovered(kind, place))
+    if not found and candidates.may_be_misread(hop.knowledge, kind, position, radius_km):
+        raise DeadEndError("not_covered", _misread(kind, where))
     if not found and searched.unknown:
         raise DeadEndError("not_covered", f"the map has no {kind.label} {where}{_untagged(searched.unknown)}")
     measure(hop, [near.thing for near in found[: queries.LONGEST_SET]], origin, kind)
@@ -241,7 +279,7 @@ def _list_sentence(kind: Kind, found: Sequence[Nearby], name: str, *, is_whole: 
         return name.replace("the ", "there are no ", 1)
     names = [_named(near.thing, kind) for near in found]
     each = listed(
-        f"{own or 'one with no name'} ({course(near)})" if any(names) else course(near)
+        f"{own or near.thing.name or 'one with no name'} ({course(near)})" if any(names) else course(near)
         for own, near in zip(names, found, strict=True)
     )
     if not is_whole:
@@ -266,6 +304,10 @@ def _nearest_to_area(hop: Hop, kind: Kind, area: Thing, limit_km: float) -> Thin
         raise DeadEndError("unsure", f"no single {kind.label} is nearest to {called(area)}")
     others = [near.thing for near in spatial.within(centre, radius_km, *kind.searched) if near.thing != area]
     ranked = sorted(measure(hop, _finalists(hop, others, area), area).values(), key=lambda near: near.distance_km)
+    if (
+        venues.is_venue(area) and first and ranked and ranked[0].distance_km == 0
+    ):  # any café in a department store will do
+        ranked = [near for near in ranked if near.thing == first.thing and near.distance_km == 0] or ranked[:1]
     if not ranked or (len(ranked) > 1 and ranked[1].distance_km == 0):
         raise DeadEndError("unsure", f"no single {kind.label} is nearest to {called(area)}")
     near = ranked[0]
@@ -288,7 +330,7 @@ def shape_of(hop: Hop, thing: Thing) -> Any:
 
 
 def origin_name(place: Things) -> str:
-    return "you" if one(place).iri == HERE else place.name
+    return "you" if some(place)[0].iri == HERE else place.name
 
 
 def course(near: Nearby) -> str:
@@ -333,6 +375,16 @@ def _details(hop: Hop, kind: Kind, thing: Thing) -> str:
 
 def _untagged(unknown: Sized) -> str:
     return f", but for {'one' if len(unknown) == 1 else 'some'} it does not say" if len(unknown) else ""
+
+
+def _may_do(kind: Kind, thing: Thing) -> bool:
+    """Any untagged café may have wifi, but only its name suggests that a restaurant serves noodles."""
+    words = [condition.name.replace("_", " ") for condition in kind.conditions if condition.is_open_ended]
+    return all(word in name_key(thing.name or "") for word in words)
+
+
+def _misread(kind: Kind, where: str) -> str:
+    return f"I find no {kind.label} {where}, but the map may have it under its name in the local script"
 
 
 def _uncovered(kind: Kind, place: Things) -> str:

@@ -1,6 +1,7 @@
 """The public holidays that a place keeps, and the days on which they fall."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -99,6 +100,38 @@ def days_elsewhere(hop: Hop, event: Thing, calendar: Calendar, first: date) -> l
     keepers = kept_locally(hop, calendar, first, a_wait_after(first))
     kept = [Observance(day, f"in {_some_of(places)}") for day, places in keepers.items() if not day.is_day_off]
     return sorted(days_of(event, kept), key=lambda observance: observance.holiday.date)
+
+
+def next_feast(hop: Hop, festival: Thing, months: Collection[int]) -> tuple[Calendar, Holiday] | None:
+    """The next holiday for a festival: in the asker's country if many keep it, or else in the largest that does."""
+    aliases = hop.knowledge.store.select(f"SELECT ?name {{ <{festival.iri}> skos:altLabel ?name }}")
+    names = {key for name in (festival.name or "", *(row["name"] for row in aliases)) for key in _feast_keys(name)}
+    own = hop.setting.around.country if hop.setting.position and len(festival.countries) > 1 else None
+    keepers = sorted(hop.things(festival.countries), key=lambda country: -(country.population or 0))
+    today = hop.setting.moment.date()
+    for calendar in filter(
+        None, (calendar_of(hop.knowledge, country, []) for country in filter(None, (own, *keepers)))
+    ):
+        days = calendar.between(today, a_wait_after(today)) or []
+        if days and len(keepers) == 1:  # Canada's Thanksgiving is kept by its provinces
+            days = [holiday for holiday, _ in observances(hop, calendar, today, a_wait_after(today))]
+        for holiday in map(_as_easter, days):
+            # Egypt's Spring Festival is not China's.
+            is_same = calendar.country in keepers or not months or holiday.date.month in months
+            if is_same and not holiday.is_day_off and holiday.date >= today and names & _feast_keys(holiday.name):
+                return calendar, holiday
+    return None
+
+
+def _as_easter(holiday: Holiday) -> Holiday:
+    """Many countries do not list a Sunday, but only the days around it."""
+    days = {"Good Friday": 2, "Easter Monday": -1}.get(holiday.name)
+    return Holiday(holiday.date + timedelta(days), "Easter") if days else holiday
+
+
+def _feast_keys(name: str) -> set[str]:
+    """ "Diwali (Deepavali)" is both, and "Easter Sunday" is Easter."""
+    return {re.sub(r" (?:day|sunday|festival)$", "", key) for key in map(name_key, re.split("[()]", name)) if key}
 
 
 def holiday_things(hop: Hop, calendar: Calendar, names: Iterable[str]) -> tuple[Thing, ...]:

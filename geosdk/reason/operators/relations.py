@@ -48,7 +48,7 @@ def follow(hop: Hop, subjects: Things, relation: Relation) -> Result:
                 return reworded(hop, found, result)
             if isinstance(result, Things) and partly_known(hop, result.of, relation):
                 return _at_least(result, relation)
-            return _downstream(hop, found, result) if relation.name == "mouth" else result
+            return _downstream(hop, found, result) if relation.name == "outlet" else result
     for group in _readings(subjects) if relation.of(first).between else ():
         if ranged := _ranged(hop, group[0], relation):
             return ranged
@@ -116,7 +116,7 @@ def _time_zone(hop: Hop, spot: Thing) -> Things:
 
 def _downstream(hop: Hop, found: Found, result: Result) -> Result:
     """Asked which sea a tributary reaches, go on from mouth to mouth."""
-    if len(found) != 1 or not re.search(r"\b(sea|ocean)\b", hop.setting.question, re.I):
+    if len(found) != 1:
         return result
     course = [found[0][0]]
     while isinstance(result, Things) and (river := result.members[0]).is_a("dbo:River") and river not in course:
@@ -134,7 +134,9 @@ def _readings(subjects: Things) -> Iterator[Sequence[Thing]]:
     yield subjects.meant
     first = subjects.members[0]
     for other in subjects.members[1:] if subjects.meanings else ():
-        if other.prominence >= first.prominence - OTHER_MEANING_MARGIN and not other.classes & first.classes:
+        is_well_known = other.prominence >= first.prominence - OTHER_MEANING_MARGIN
+        is_its_town = first.iri in other.countries and other.is_a("dbo:City")
+        if is_well_known and not (is_its_town or other.classes & first.classes):
             yield (other,)
 
 

@@ -1,6 +1,5 @@
 """Where a thing is, for someone who wants to go there. There is no routing: the host's navigation takes the entity."""
 
-from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.spatial import Nearby
 from geosdk.reason.operators import nearness, venues
 from geosdk.reason.operators.holders import TOWN_KM, is_spot
@@ -18,7 +17,7 @@ COORDINATES_KM = 1.0
 
 
 def route(hop: Hop, start: Things, end: Things) -> Things:
-    origin, target = _meant(hop, start), _meant(hop, end)
+    origin, target = venues.place_meant(hop, start), venues.place_meant(hop, end)
     if target.iri == HERE:
         raise DeadEndError("not_understood", f"I have no routes; ask which way {start.name} is from you")
     if origin == target or WORLD in (origin.iri, target.iri) or target.is_a("dbo:Continent"):
@@ -48,7 +47,7 @@ def close_by(hop: Hop, place: Things) -> Things | None:
 
 def coordinates(hop: Hop, place: Things) -> Words:
     """Latitude, then longitude, in decimal degrees."""
-    thing = _meant(hop, place)
+    thing = venues.place_meant(hop, place)
     position = hop.position(thing, scale_km=COORDINATES_KM)
     is_exact = hop.setting.exact if thing.iri == HERE else venues.is_venue(thing) or not thing.classes
     decimals = VENUE_DECIMALS if is_exact else AREA_DECIMALS
@@ -60,10 +59,6 @@ def coordinates(hop: Hop, place: Things) -> Words:
         subject = f"{'' if is_spot(thing) else 'the middle of '}{venues.venue_name(thing)} is"
     says = f"{subject} at {'' if is_exact else 'about '}{lat}, {lon} (latitude and longitude)"
     return venues.about(Words((f"{lat}, {lon}",), name=f"{lat}, {lon}", says=says), thing, place)
-
-
-def _meant(hop: Hop, place: Things) -> Thing:
-    return venues.venue_meant(hop, place) if venues.is_venue(some(place)[0]) else one(place)
 
 
 def _located(hop: Hop, near: Nearby, start: Things) -> str:

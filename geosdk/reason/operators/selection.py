@@ -1,7 +1,7 @@
 """Steps that choose among a set by a relation: filter, rank and sum. A set is never cut short before that."""
 
 import heapq
-import operator
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,17 +11,21 @@ import shapely
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.names import name_key
 from geosdk.reason.answer.wording import amount, called, listed, names_of, ordinal, plural, with_article
-from geosdk.reason.operators import large_sets
-from geosdk.reason.operators.logic import in_unit
+from geosdk.reason.operators import large_sets, megacities, tallies
+from geosdk.reason.operators.logic import bounds, in_unit
 from geosdk.reason.operators.relations import partly_known
 from geosdk.reason.program import queries
 from geosdk.reason.program.step import Hop, Row, some
-from geosdk.reason.program.values import DeadEndError, Numbers, Result, Things
+from geosdk.reason.program.values import EVERY, WORLD, DeadEndError, Numbers, Result, Things
 from geosdk.reason.vocabulary import KINDS, RELATIONS, Kind, Relation
 
 RUNNERS_UP = 5
 # A border river counts for both banks.
 BANK_DEGREES = 0.1
+# A river with less of its course than this in a region is not ranked among that region's rivers.
+LEAST_COURSE_SHARE = 0.25
+# A part of an ocean that is smaller than this, or has no stated area, is an inlet and no sea of its own.
+INLET_M2 = 1e11
 # A set is still whole when no more than this share of it lacks the figure.
 MISSING_SHARE = 0.1
 # Every town this large is in the world snapshot, so a filter above it gives a whole set.
@@ -31,8 +35,10 @@ PODIUM = 3
 DISPUTED_GAP = 0.1
 DISPUTED_TRUST = 0.45
 _ILL_BOUNDED = ("dbo:River", "dbo:Lake", "dbo:Sea", "dbo:Desert")
-_SIZES = ("size", "area", "population", "length", "depth")
-_TESTS = {">": operator.gt, "<": operator.lt, "=": operator.eq}
+_COMPARED = {
+    "more": "above", "less": "below", "same": "of", "at_least": "of at least", "at_most": "of at most",
+    "about": "of about",
+}  # fmt: skip
 _EXTREMES = {"year": ("earliest", "latest"), "°": ("lowest", "highest")}
 
 
@@ -48,7 +54,7 @@ def where(hop: Hop, things: Things, relation: Relation, wanted: Result) -> Thing
         if relation.name == "borders" and _is_across_levels(things, wanted):
             relation = RELATIONS.get("foreign_borders", relation)
         _require_range(hop, relation, wanted)
-        condition = f"FILTER(?object IN ({', '.join(queries.term(thing.iri) for thing in wanted.members)}))"
+        condition = f"FILTER(?object IN ({', '.join(queries.term(thing.iri) for thing in _with_inlets(hop, wanted))}))"
     elif relation.range == "things":
         raise DeadEndError("not_understood", f"{wanted.name} is no {relation.label}")
     elif isinstance(wanted, Numbers):
@@ -69,13 +75,14 @@ def where(hop: Hop, things: Things, relation: Relation, wanted: Result) -> Thing
 def filter_by(hop: Hop, things: Things, relation: Relation, comparison: str, bound: Numbers) -> Things:
     relation = relation.of(some(things)[0])
     limit = in_unit(bound, relation.unit)
-    sign, word = {"more": (">", "above"), "less": ("<", "below"), "same": ("=", "of")}[comparison]
-    how = f"with {with_article(relation.label)} {word} {amount(limit, relation.unit)}"
-    stored = limit * relation.scale
-    passing = _passing(
-        hop, things, relation, f"FILTER(?object {sign} {stored})", how, lambda figure: _TESTS[sign](figure, stored)
-    )
-    is_bounded = relation.name == "population" and comparison == "more" and limit >= SMALLEST_TOWN
+    low, high = (end * relation.scale for end in bounds(comparison, limit, relation.unit))
+    tests = [f"?object {sign} {end}" for sign, end in ((">=", low), ("<=", high)) if math.isfinite(end)]
+    how = f"with {with_article(relation.label)} {_COMPARED[comparison]} {amount(limit, relation.unit)}"
+    passing = _passing(hop, things, relation, f"FILTER({' && '.join(tests)})", how, lambda it: low <= it <= high)
+    is_bounded = relation.name == "population" and round(max(low, 0)) >= SMALLEST_TOWN
+    # If one of the leaders falls short, so do all that are not held.
+    if high == math.inf and len(passing.members) < things.leaders < EVERY and tallies.leads(things, relation, "most"):
+        return replace(passing, whole=True, main=True, leaders=EVERY)
     return replace(passing, whole=passing.whole or (things.main and is_bounded))
 
 
@@ -84,15 +91,24 @@ def rank(hop: Hop, things: Things, relation: Relation, order: str, place: Number
     count = int(place.numbers[0]) if place else 1
     relation = relation.of(some(things)[0])
     rows = _ranked(hop, things, relation, order, count)
-    if count == 1 and order == "most" and relation.name == "length" and things.region and things.region.has_shape:
-        return _longest_within(hop, things, things.region, rows)
+    if order == "most" and relation.name == "population" and things.members[0].is_a("dbo:City"):
+        if urban := _by_urban_area(hop, things, rows, count):
+            return urban
+        rows = _ranked(hop, things, relation, order, count)
+    if order == "most" and relation.name == "length" and things.region and things.region.has_shape:
+        if count == 1:
+            return _longest_within(hop, things, things.region, rows)
+        shares = _course_shares(hop, things.region, rows)
+        rows = [row for row in rows if shares[row] >= LEAST_COURSE_SHARE]
+        if len(rows) < count:
+            raise DeadEndError("not_covered", f"I do not know the {relation.label} of enough of {things.name}")
     if relation.name == "latitude":
         rows = _by_outermost_point(hop, rows, order)
     hop.keep(rows[:count])
     (winner,) = hop.things([rows[count - 1].subject])
     extreme = (f"{ordinal(count)} " if count > 1 else "") + _extreme(relation, order)
     says = f"of {things.name}, {called(winner)} has the {extreme} ({_figure(rows[count - 1], relation)})"
-    trust = DISPUTED_TRUST if _is_disputed(winner, relation, rows, count) else 1.0
+    trust = DISPUTED_TRUST if _is_disputed(winner, things, relation, rows, count) else 1.0
     return Things((winner,), name=called(winner), says=says, trust=trust)
 
 
@@ -106,7 +122,9 @@ def top(hop: Hop, things: Things, relation: Relation, order: str, size: Numbers)
     members = hop.things(row.subject for row in rows)
     name = f"the {count} of {things.name} with the {_extreme(relation, order)}"
     each = listed(f"{called(it)} ({_figure(row, relation)})" for it, row in zip(members, rows, strict=True))
-    return Things(members, name=name, says=f"{name} are {each}")
+    says = f"of {things.name}, the {count} with the {_extreme(relation, order)} are {each}"
+    is_disputed = count > PODIUM and _is_world_of(things, "dbo:River")
+    return Things(members, name=name, says=says, trust=DISPUTED_TRUST if is_disputed else 1.0)
 
 
 def rank_count(hop: Hop, things: Things, counted: Relation | Kind, order: str) -> Things:
@@ -117,7 +135,7 @@ def rank_count(hop: Hop, things: Things, counted: Relation | Kind, order: str) -
         pattern, label = queries.stated(bound, counted.predicates[:1]), plural(counted.label)
         is_whole = not counted.vague and (order == "most" or bool(counted.complete))
     else:
-        pattern, label = (f"{bound} LATERAL {{ ?object {link} ?subject ; a <{counted.full_iri}> }}", counted.plural)
+        pattern, label = f"?object a <{counted.full_iri}> LATERAL {{ ?object {link} ?subject }}", counted.plural
         claims = hop.knowledge.sources.covering(counted.full_iri, hop.position(first, scale_km=None))
         is_whole = link is not None and not counted.vague and any(claim.whole for claim in claims)
     if not (things.whole and is_whole) or (isinstance(counted, Relation) and partly_known(hop, things.meant, counted)):
@@ -150,8 +168,9 @@ def total(hop: Hop, things: Things, relation: Relation) -> Numbers:
 
 def _ranked(hop: Hop, things: Things, relation: Relation, order: str, count: int) -> list[Row]:
     """One row a member, in order, with some runners-up."""
-    is_size = relation.name in (*_SIZES, RELATIONS["size"].of(things.members[0]).name)
-    if not things.whole and not (order == "most" and is_size and count <= things.leaders):
+    # Depths are held for the deepest lakes of the world, and elsewhere for the famous ones.
+    leaders = min(things.leaders, 1) if relation.name == "depth" and not _is_world_of(things) else things.leaders
+    if not things.whole and not (tallies.leads(things, relation, order) and count <= leaders):
         raise DeadEndError("not_covered", f"I do not hold all of {things.name}, so I cannot rank them that way")
     is_listed = things.whole and len(things.members) <= queries.LONGEST_SET
     limit = queries.LONGEST_SET if is_listed else count + RUNNERS_UP
@@ -164,15 +183,51 @@ def _ranked(hop: Hop, things: Things, relation: Relation, order: str, count: int
     rows: dict[str, Row] = {}
     for row in hop.fetch(queries.ranked(bound, relation.predicates, descending=order == "most", limit=limit)):
         rows.setdefault(row.subject, row)
+    for stray in _mostly_elsewhere(hop, things):
+        rows.pop(stray.iri, None)
     if len(rows) < count or (is_listed and len(rows) < (1 - MISSING_SHARE) * len(things.meant)):
         raise DeadEndError("not_covered", f"I do not know the {relation.label} of enough of {things.name}")
     return list(rows.values())
 
 
-def _is_disputed(winner: Thing, relation: Relation, rows: Sequence[Row], count: int) -> bool:
+def _mostly_elsewhere(hop: Hop, things: Things) -> list[Thing]:
+    """The countries of a continent that have neither their capital nor their middle in it, as Turkey in Europe."""
+    if not (things.region and things.region.is_a("dbo:Continent") and things.members[0].is_a("dbo:Country")):
+        return []
+    store, continent = hop.knowledge.store, queries.term(things.region.iri)
+    abroad = f"?subject dbo:capital ?capital FILTER NOT EXISTS {{ ?capital dbo:continent {continent} }}"
+    spanning = f"?subject a dbo:Country ; dbo:continent {continent}, ?other FILTER(?other != {continent}) {abroad}"
+    strays = []
+    for country in hop.knowledge.members(spanning):
+        town = country.position and hop.knowledge.spatial.nearest(country.position, "dbo:City", limit_km=1000)
+        if town and not store.select(f"SELECT * {{ <{town.thing.iri}> dbo:continent {continent} ; a ?class }}"):
+            strays.append(country)
+    return strays
+
+
+def _by_urban_area(hop: Hop, towns: Things, within_limits: Sequence[Row], count: int) -> Things | None:
+    """The town in that place by its urban area, if that is another than by the people within its limits."""
+    rows = megacities.ranked(hop, towns, count)
+    if not rows or rows[-1].subject == within_limits[count - 1].subject:
+        return None
+    winner, rival = hop.things([rows[-1].subject, within_limits[count - 1].subject])
+    extreme = (f"{ordinal(count)} " if count > 1 else "") + f"greatest {megacities.MEASURE}"
+    people, limited = (amount(float(row.object), None) for row in (rows[-1], within_limits[count - 1]))
+    says = f"of {towns.name}, {called(winner)} had the {extreme} ({people}); by city limits it is {called(rival)}"
+    return Things((winner,), name=called(winner), says=f"{says} ({limited})")
+
+
+def _is_world_of(things: Things, *classes: str) -> bool:
+    return bool(things.region and things.region.iri == WORLD) and (not classes or things.members[0].is_a(*classes))
+
+
+def _is_disputed(winner: Thing, things: Things, relation: Relation, rows: Sequence[Row], count: int) -> bool:
     """Atlases measure rivers, seas and deserts between different ends, and so list them in different orders."""
-    if relation.name not in _SIZES or not winner.is_a(*_ILL_BOUNDED):
+    if relation.name not in tallies.SIZES or not winner.is_a(*_ILL_BOUNDED):
         return False
+    # Lists of the world's rivers are mostly of whole systems, and those of its deserts may count the Arctic.
+    if (count > PODIUM and _is_world_of(things, "dbo:River")) or (count > 1 and _is_world_of(things, "dbo:Desert")):
+        return True
     own, rivals = float(rows[count - 1].object), [*rows[max(count - 2, 0) : count - 1], *rows[count : count + 1]]
     is_close = any(abs(float(row.object) - own) < DISPUTED_GAP * own for row in rivals)
     is_sea = winner.is_a("dbo:Sea") and not winner.is_a("dbo:Ocean")
@@ -181,19 +236,35 @@ def _is_disputed(winner: Thing, relation: Relation, rows: Sequence[Row], count: 
 
 def _longest_within(hop: Hop, things: Things, region: Thing, rows: Sequence[Row]) -> Things:
     """France's longest river is the Loire, though the Rhine is longer: only the part in the region counts."""
-    spatial, lengths = hop.knowledge.spatial, {}
+    shares = _course_shares(hop, region, rows)
+    row = max(rows, key=lambda row: shares[row] * float(row.object))
+    (winner,) = hop.things([row.subject])
+    hop.keep([row])
+    in_all = _figure(row, RELATIONS["length"])
+    says = f"of {things.name}, {called(winner)} ({in_all} in all) has the longest course there"
+    return Things((winner,), name=called(winner), says=says)
+
+
+def _course_shares(hop: Hop, region: Thing, rows: Sequence[Row]) -> dict[Row, float]:
+    """How much of each river's course lies in a region."""
+    spatial, shares = hop.knowledge.spatial, {}
     pieces = shapely.STRtree(shapely.get_parts(spatial.shape(region)))
     for river, row in zip(hop.things(row.subject for row in rows), rows, strict=True):
         share = 1 / max(len(river.countries), 1)
         if river.has_shape:
             course = shapely.points(shapely.get_coordinates(shapely.segmentize(spatial.shape(river), BANK_DEGREES)))
             share = len(set(pieces.query(course, "dwithin", BANK_DEGREES / 3)[0])) / len(course)
-        lengths[river, row] = share * float(row.object)
-    winner, row = max(lengths, key=lengths.__getitem__)
-    hop.keep([row])
-    in_all = _figure(row, RELATIONS["length"])
-    says = f"of {things.name}, {called(winner)} ({in_all} in all) has the longest course there"
-    return Things((winner,), name=called(winner), says=says)
+        shares[row] = share
+    return shares
+
+
+def _with_inlets(hop: Hop, wanted: Things) -> tuple[Thing, ...]:
+    """New Hampshire is on the Gulf of Maine, and so on the Atlantic. The Gulf of Mexico is a sea of its own."""
+    if not wanted.members[0].is_a("dbo:Ocean"):
+        return wanted.members
+    large = f"?subject dbo:areaTotal ?area FILTER(?area >= {INLET_M2})"
+    inlets = f"?subject dbo:isPartOf <{wanted.members[0].iri}> FILTER NOT EXISTS {{ {large} }}"
+    return wanted.members + hop.knowledge.members(inlets)
 
 
 def _by_outermost_point(hop: Hop, rows: Sequence[Row], order: str) -> list[Row]:
@@ -223,7 +294,9 @@ def _require_range(hop: Hop, relation: Relation, wanted: Things) -> None:
     """No state has a monument as its coast, but that is a misreading, not an empty set."""
     kinds = queries.one_of("class", {name for thing in wanted.members for name in thing.classes})
     predicates = "|".join(map(queries.term, relation.predicates))
-    if not hop.knowledge.store.select(f"SELECT ?class WHERE {{ {kinds} ?any {predicates} [ a ?class ] }} LIMIT 1"):
+    # The first is a quick look-up, and nearly always enough.
+    patterns = (f"?any {predicates} <{wanted.members[0].iri}>", f"{kinds} ?any {predicates} [ a ?class ]")
+    if not any(hop.knowledge.store.select(f"SELECT ?any WHERE {{ {pattern} }} LIMIT 1") for pattern in patterns):
         raise DeadEndError("not_understood", f"{wanted.name} is no {relation.label}")
 
 
@@ -267,6 +340,7 @@ def _passing(
     return replace(
         things,
         members=kept,
+        total=None,
         meanings=False,
         whole=things.whole and checked,
         main=things.main and checked,

@@ -41,7 +41,9 @@ class Timetable(Almanac):
         height = CIVIL_TWILIGHT_DEGREES if event in ("dawn", "dusk") else HORIZON_DEGREES
         light = daylight(self._position, day, self._zone, height)
         moment = light.start if event in ("dawn", "sunrise") else light.end
-        return moment and round((moment.replace(tzinfo=None) - datetime.combine(day, time())) / timedelta(minutes=1))
+        if moment is None:
+            return None
+        return round((moment.replace(tzinfo=None) - datetime.combine(day, time())) / timedelta(minutes=1))
 
     def moment_of(self, period: Period) -> datetime | None:
         """The time that a period means. A part of the day that has begun is what is left of it."""
@@ -101,7 +103,7 @@ class Timetable(Almanac):
 def timetable_of(setting: Setting, thing: Thing, written: str | None) -> Timetable | None:
     """``None`` if the hours are missing or cannot be read."""
     schedule = read_hours(written) if written and thing.position else None
-    return schedule and Timetable(setting, thing, schedule)
+    return Timetable(setting, thing, schedule) if schedule else None
 
 
 def is_endless(span: Span) -> bool:

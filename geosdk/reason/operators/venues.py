@@ -24,6 +24,7 @@ CONTACTS = {"address": "address", "phone": "phone number", "website": "website"}
 # An airport's reach. What is larger is a region, and not a place to walk into.
 WIDEST_VENUE_KM = 4.0
 NAMESAKE_KM = 0.5
+_OTHER_VENUES = ("gs:Attraction", "dbo:Building", "dbo:BodyOfWater", "gs:Path")
 _STOPS = ("bus_stop", "tram_stop", "parking", "bicycle_rental", "taxi_rank")
 # Countries that write the house number before the street, and those that write the postcode after the town.
 _NUMBER_FIRST = frozenset(
@@ -34,7 +35,9 @@ _POSTCODE_LAST = _NUMBER_FIRST - {"DZ", "FR", "LU", "MA", "MC", "MY", "TN"}
 
 def is_venue(thing: Thing) -> bool:
     kind = kind_of(thing) if thing.position and is_sight(thing) else None
-    return kind is not None and (kind.reach_km or WIDEST_VENUE_KM + 1) <= WIDEST_VENUE_KM
+    if kind is None:
+        return thing.iri.startswith(OSM) and bool(thing.position) and thing.is_a(*_OTHER_VENUES)
+    return (kind.reach_km or WIDEST_VENUE_KM + 1) <= WIDEST_VENUE_KM
 
 
 def venue_meant(hop: Hop, place: Things) -> Thing:
@@ -56,6 +59,10 @@ def venue_meant(hop: Hop, place: Things) -> Thing:
         raise DeadEndError("no_location", f"{place.name} may be any of several places; say where you are")
     here = hop.position(one(hop.setting.here), scale_km=1)
     return min(branches, key=lambda thing: distance_km(here, thing.position or here))
+
+
+def place_meant(hop: Hop, place: Things) -> Thing:
+    return venue_meant(hop, place) if is_venue(some(place)[0]) else one(place)
 
 
 def _named_after(stop: Thing, meanings: Sequence[Thing]) -> Thing | None:

@@ -10,10 +10,21 @@ from geosdk.reason.operators import OPERATORS
 from geosdk.reason.program.step import Hop, Setting
 from geosdk.reason.program.syntax import RELATION_SORTS, Call, Symbol
 from geosdk.reason.program.values import HERE, MONTHS, WORLD, DeadEndError, Numbers, Period, Result, Sort, Things, Words
-from geosdk.reason.vocabulary import KINDS, RELATIONS
+from geosdk.reason.vocabulary import KINDS, RELATIONS, Kind
+from geosdk.reason.vocabulary.conditions import Condition
 from geosdk.results import Fact
 
-_SPOKEN = {"most": "greatest", "least": "smallest", "more": "more than", "less": "less than", "same": "equal to"}
+_SPOKEN = {
+    "most": "greatest", "least": "smallest", "more": "more than", "less": "less than", "same": "equal to",
+    "at_least": "at least", "at_most": "at most",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Narrowed(Result):
+    """A kind of place with a further condition, for a later step to search."""
+
+    kind: Kind
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,8 @@ def run_step(call: Call, earlier: Sequence[Link], mentions: Sequence[Mention], s
     except DeadEndError as dead_end:
         dead_end.asked = asked
         raise
+    if isinstance(result, Kind):
+        result = Narrowed(result, name=result.label)
     is_here = any(isinstance(argument, Things) and HERE in argument.keys for argument in arguments)
     return Link(call, asked, result, hop, is_here and not hop.from_photo)
 
@@ -54,12 +67,15 @@ def run_program(program: Sequence[Call], mentions: Sequence[Mention], setting: S
 def spoken(argument: Any) -> str:
     if isinstance(argument, str):
         return _SPOKEN.get(argument, argument)
+    if isinstance(argument, Condition):
+        return argument.affirmed
     return str(argument.name if isinstance(argument, Result) else argument.label)
 
 
 def _value(symbol: Symbol, earlier: Sequence[Link], mentions: Sequence[Mention], setting: Setting) -> Any:
     if symbol.index is not None:
-        return earlier[symbol.index].result if symbol.name == "#" else mentions[symbol.index].value
+        value = earlier[symbol.index].result if symbol.name == "#" else mentions[symbol.index].value
+        return value.kind if isinstance(value, Narrowed) else value
     if symbol.sort in RELATION_SORTS.values():
         return RELATIONS[symbol.name]
     match symbol.sort, symbol.name:
@@ -71,6 +87,8 @@ def _value(symbol: Symbol, earlier: Sequence[Link], mentions: Sequence[Mention],
             return setting.here
         case Sort.THINGS, "world":
             return Things((Thing(WORLD, "the world"),), name="the world")
+        case Sort.DESCRIPTION, _:
+            return setting.description
         case Sort.NUMBER, "zero":
             return Numbers((0,), name="zero")
         case Sort.MONTH, "now":

@@ -1,6 +1,6 @@
 """What an operator works with: the graph, the place and the moment, and a record of what it fetched."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -10,7 +10,7 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.reverse import Surroundings, surroundings
-from geosdk.reason.program.values import HERE, DeadEndError, Things
+from geosdk.reason.program.values import HERE, DeadEndError, Description, Things
 from geosdk.results import Place, VisualClue
 
 
@@ -25,8 +25,7 @@ class Row(NamedTuple):
 class Setting:
     """One reading of "here" and "now". For a position from pixels, ``guessed`` has the levels that are sure.
 
-    ``clock_moment`` is when clocks are read: now, unless the question names a month. ``likeness`` gives each text's
-    cosine to the question.
+    ``clock_moment`` is when clocks are read: now, unless the question names a month.
     """
 
     knowledge: KnowledgeBase
@@ -36,8 +35,7 @@ class Setting:
     look: Callable[[], list[VisualClue]] = list
     clock_moment: datetime | None = None
     excluded: frozenset[str] = frozenset()  # what was already offered, when the question is "another one"
-    question: str = ""
-    likeness: Callable[[Sequence[str]], Sequence[float]] = lambda texts: [0.0] * len(texts)
+    description: Description = field(default_factory=Description)
     fetched: dict[str, list[Row]] = field(default_factory=dict)
 
     @cached_property

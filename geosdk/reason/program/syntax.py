@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from geosdk.reason.operators import OPERATORS
+from geosdk.reason.operators import OPERATORS, Trait
 from geosdk.reason.program.values import SEASONS, Sort
 from geosdk.reason.vocabulary import KINDS, RELATIONS
 
@@ -23,13 +23,19 @@ _KEYWORDS = {
     Sort.NUMBER: ("zero",),
     Sort.MONTH: ("now", "all_year"),
     Sort.ORDER: ("most", "least"),
-    Sort.COMPARISON: ("more", "less", "same"),
+    Sort.COMPARISON: ("more", "less", "same", "at_least", "at_most", "about"),
+    Sort.DESCRIPTION: ("described",),
     Sort.DIRECTION: ("north", "south", "east", "west"),
     Sort.WORD: ("left", "right", "northern", "southern", *SEASONS, "mph", "kmh", "yes", "no"),
     Sort.FEELING: ("hot", "warm", "cold", "freezing", "rainy", "dry"),
     Sort.MEASURE: ("temperature", "rain"),
-    Sort.REASON: ("live", "other"),
-}
+    Sort.SUN_EVENT: ("sunrise", "sunset", "dawn", "dusk"),
+    Sort.PHRASE: (
+        "hello", "goodbye", "please", "thanks", "yes_word", "no_word", "sorry", "help", "how_much", "toilet",
+        "speak_english", "cheers", "bill",
+    ),
+    Sort.REASON: ("live", "other", "visas", "health", "safety", "routes", "prices"),
+}  # fmt: skip
 
 
 class Symbol(NamedTuple):
@@ -79,6 +85,10 @@ class Call:
         return self.symbols[1:]
 
     @property
+    def traits(self) -> Trait:
+        return OPERATORS[self.name].traits
+
+    @property
     def gives(self) -> Sort:
         return OPERATORS[self.name].gives or _RANGES[self.arguments[1].sort]
 
@@ -94,7 +104,7 @@ def expected(program: Sequence[Call], begun: Sequence[Symbol]) -> Sort | None:
     if not program:
         return Sort.OPERATOR | Sort.DECLINE
     used = {symbol.index for call in program for symbol in call.arguments if symbol.name == "#"}
-    may_stop = Sort.STOP if len(used) == len(program) - 1 else Sort(0)
+    may_stop = Sort.STOP if len(used) == len(program) - 1 and program[-1].gives != Sort.CLASS else Sort(0)
     return may_stop | (Sort.OPERATOR if len(program) < MAX_STEPS else Sort(0))
 
 

@@ -1,6 +1,6 @@
 """What steps take and give."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,6 +12,8 @@ from geosdk.knowledge.spatial import Nearby
 from geosdk.results import Reason
 
 HERE = "urn:geosdk:here"
+# The start of the IRI of a position that a question states.
+POSITION = "urn:geosdk:position:"
 WORLD = "urn:geosdk:world"
 EVERY = 10**9
 MONTHS = (
@@ -51,6 +53,9 @@ class Sort(IntFlag):
     DECLINE = auto()
     STOP = auto()
     CONDITION = auto()
+    SUN_EVENT = auto()
+    PHRASE = auto()
+    DESCRIPTION = auto()
 
 
 class DeadEndError(Exception):
@@ -81,7 +86,8 @@ class Things(Result):
     """A set of entities or, if ``meanings``, what one name may mean, the likeliest first.
 
     ``whole`` says that no member is missing, ``main`` that none that matters is; failing both, the ``leaders``
-    largest are still sure to be there. ``pattern`` is SPARQL that binds the members to ``?subject``.
+    largest are still sure to be there, and a source may state their ``total``. ``pattern`` is SPARQL that binds
+    the members to ``?subject``.
     """
 
     members: tuple[Thing, ...]
@@ -89,6 +95,7 @@ class Things(Result):
     whole: bool = True
     main: bool = True
     leaders: int = EVERY
+    total: int | None = None
     pattern: str | None = None
     region: Thing | None = None
     of: tuple[Thing, ...] = ()  # whose relation they are the values of
@@ -211,6 +218,14 @@ class Period(Result):
     @property
     def keys(self) -> set[str]:
         return {name_key(self.name)}
+
+
+@dataclass(frozen=True)
+class Description(Result):
+    """The words that describe a thing without naming it. ``likeness`` gives each text's cosine to them."""
+
+    text: str = ""
+    likeness: Callable[[Sequence[str]], Sequence[float]] = lambda texts: [0.0] * len(texts)
 
 
 @dataclass(frozen=True)

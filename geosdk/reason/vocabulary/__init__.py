@@ -94,10 +94,12 @@ class Kind:
     def narrowed(self, condition: Condition) -> "Kind":
         """Those of this kind that meet a condition."""
         singular, plural = (condition.narrows.format(label) for label in self.labels[0])
+        if "{}" not in condition.narrows:  # it has a word of its own
+            plural += "s"
         if condition.is_open_ended:
             singular, plural = singular.replace(" to eat", ""), plural.replace(" to eat", "")
-        for verb, plural_verb in (("that has ", "that have "), ("that is ", "that are "), ("that does ", "that do ")):
-            plural = plural.replace(verb, plural_verb)
+        for verb, plural_verb in (("has", "have"), ("is", "are"), ("does", "do"), ("serves", "serve")):
+            plural = plural.replace(f"that {verb} ", f"that {plural_verb} ")
         labels = [[re.sub(r"( with .*) with ", r"\1 and ", label) for label in (singular, plural)]]
         name, conditions = f"{self.name}+{condition.name}", (*self.conditions, condition)
         return replace(self, name=name, labels=labels, conditions=conditions)

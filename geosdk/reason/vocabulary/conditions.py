@@ -1,5 +1,6 @@
 """What a question can require of a place. A test has three outcomes, as a place may not be tagged either way."""
 
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,17 @@ from geosdk.reason.vocabulary.tag_rules import Rule, Tags
 
 Test = Callable[[Thing, Tags], bool | None]
 TABLE = tomllib.loads((Path(__file__).parent / "catalogue" / "conditions.toml").read_text(encoding="utf-8"))
+_BRAND_KEYS = ("brand", "brand:en", "operator", "alt_name")
+LAST_LATIN = "\u02ff"
+# Fewer consonants than this are shared by unrelated names.
+MIN_CONSONANTS = 4
+_SOUNDS = str.maketrans("eiouycqwzl", "aaaaakkvsr")
+_DOUBLED = re.compile(r"([a-z])\1+")
+# The word for a cathedral, as name keys spell it. A Russian "sobor" may be any great church, and is called one too.
+_CATHEDRAL = re.compile(
+    r"[ck]at+h?[ei]dr|tuomiokirkko|domk[iy]r[kc]|toomkirik|szekesegyhaz|\b(?:duomo|sobor)\b|"
+    r"(?<!king)(?<!wis)(?<!free)dom$|^dom (?:saint|sankt|zu)\b"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +61,48 @@ def listed_words(text: str) -> list[str]:
     return [" ".join(word.split()) for word in text.split(",") if word.strip()]
 
 
-def brand_condition(brand: str) -> Condition:
-    """A chain's shops are tagged with the brand, or only named after it ("Lidl Kamppi")."""
-    wanted = name_key(brand).replace(" ", "").removesuffix("s")
+def brand_condition(brand: str, *other_spellings: str) -> Condition:
+    """A chain's shops are tagged with the brand, or only named after it ("Lidl Kamppi"), maybe in another script."""
+    wanted, spellings = chain_key(brand), set(map(chain_key, (brand, *other_spellings)))
+    short = chain_key(re.sub(r" (?:Coffee|Bank|Hotels?|Pizza)$", "", brand))  # "Costa"
 
     def test(thing: Thing, tags: Tags) -> bool:
-        for name in (*tags.get("brand", "").split(";"), tags.get("operator", ""), thing.name or ""):
+        # Among the other names of a shop are those of the shops that were there before it.
+        keys = _BRAND_KEYS if is_other_script(thing.name or "") else _BRAND_KEYS[:-1]
+        for name in (*";".join(tags.get(key, "") for key in keys).split(";"), thing.name or ""):
+            if chain_key(name) == short:
+                return True
             words = name_key(name).split()
-            runs = ("".join(words[start:end]) for start in (0, 1) for end in range(start + 1, len(words) + 1))
-            if any(run.removesuffix("s") == wanted for run in runs):
+            runs = [
+                chain_key("".join(words[start:end])) for start in (0, 1) for end in range(start + 1, len(words) + 1)
+            ]
+            if spellings.intersection(runs) or (
+                is_other_script(name) and any(_sounds_like(run, wanted) for run in runs)
+            ):
                 return True
         return False
 
     escaped = brand.replace("{", "{{").replace("}", "}}")
-    return Condition(
-        f"brand:{brand}", ("brand", "operator"), test, f"{escaped} {{}}", f"is a {brand}", f"is no {brand}"
+    return Condition(f"brand:{brand}", _BRAND_KEYS, test, f"{escaped} {{}}", f"is a {brand}", f"is no {brand}")
+
+
+def chain_key(name: str) -> str:
+    """The form in which chains are compared: "Caffè Nero's" and "cafe nero" are one."""
+    return _DOUBLED.sub(r"\1", name_key(name).replace(" ", "")).removesuffix("s")
+
+
+def is_other_script(name: str) -> bool:
+    return any(letter.isalpha() and letter > LAST_LATIN and not "\u1e00" <= letter <= "\u1eff" for letter in name)
+
+
+def _sounds_like(transliterated: str, english: str) -> bool:
+    """Scripts differ on the vowels of a foreign name, and on some consonants: "Starbaks", "Makudonarudo"."""
+    first, second = (
+        _DOUBLED.sub(r"\1", key.replace("ph", "f").translate(_SOUNDS)) for key in (transliterated, english)
     )
+    consonants = first.replace("a", "")
+    is_long = len(consonants) >= MIN_CONSONANTS
+    return (is_long and consonants == second.replace("a", "")) or (first == second and len(first) > MIN_CONSONANTS)
 
 
 def _by_rules(name: str, yes: Sequence[str], no: Sequence[str], *wording: str, **others: Any) -> Condition:
@@ -83,6 +121,11 @@ def _by_rules(name: str, yes: Sequence[str], no: Sequence[str], *wording: str, *
 def _is_always_open(thing: Thing, tags: Tags) -> bool | None:
     schedule = read_hours(tags.get("opening_hours", ""))
     return schedule.is_always_open() if schedule else None
+
+
+def _is_cathedral(thing: Thing, tags: Tags) -> bool:
+    key = name_key(thing.name or "")
+    return thing.is_a("gs:Cathedral") or bool(_CATHEDRAL.search(key))
 
 
 def _of_row(name: str, row: dict[str, Any]) -> Condition:
@@ -135,6 +178,9 @@ EMBASSIES = {
 CONDITIONS = {name: _of_row(name, row) for name, row in TABLE["conditions"].items()} | {
     name: condition for name, (condition, _) in (DISHES | CUISINES | FAITHS | EMBASSIES).items()
 }
+CONDITIONS["cathedral"] = Condition(
+    "cathedral", (), _is_cathedral, "cathedral", "is a cathedral", "is not mapped as a cathedral", is_open_ended=True
+)
 
 
 def condition_named(name: str) -> Condition:

@@ -14,6 +14,7 @@ Tags = Mapping[str, str]
 _NOT_LISTS = ("opening_hours",)
 # A tag's predicate is its key in camel case, but for these.
 _PREDICATES = {
+    "alt_name": "skos:altLabel",
     "shop": "gs:sells",
     "addr:street": "gs:streetName",
     "addr:housenumber": "gs:houseNumber",

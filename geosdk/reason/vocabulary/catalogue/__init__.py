@@ -13,7 +13,7 @@ from pathlib import Path
 
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.reason.vocabulary import KINDS, Kind
-from geosdk.reason.vocabulary.conditions import brand_condition, condition_named
+from geosdk.reason.vocabulary.conditions import brand_condition, condition_named, listed_words
 
 # How near a position must be to count as at a kind: most are one shop front, and these have grounds.
 SHOP_REACH_KM = 0.05
@@ -60,6 +60,11 @@ CATALOGUE = (
     | {name: Kind(name, **{"reach_km": SHOP_REACH_KM, **row}) for name, row in EVERYDAY["kinds"].items()}
     | {row["kind"]: _schema_kind(row) for row in PLACES}
 )
+_SPELLINGS = {
+    spellings[0]: spellings[1:]
+    for row in EVERYDAY["brands"].values()
+    for spellings in (entry.split("=") for entry in listed_words(row))
+}
 _BROAD = {"gs:Shop", "gs:Landmark", "dbo:ReligiousBuilding"}
 # The order in which kinds name a thing. A kind's id in the schema is longer than its parent's.
 _NARROWEST_FIRST = sorted(
@@ -99,12 +104,13 @@ def branded(brand: str, sellers: Sequence[str]) -> Kind:
     """A chain's outlets. ``sellers`` name the kinds that they may be."""
     first, brand = CATALOGUE[sellers[0]], " ".join(brand.replace("+", " ").split())
     classes = [iri for name in sellers for iri in (*CATALOGUE[name].searched, *_ALSO_MAPPED_AS.get(name, ()))]
+    is_machine = first.name == "atm"
     return replace(
         first,
         name=f"{'|'.join(sellers)}@{brand}",
-        labels=[[brand, f"branches of {brand}"]],
+        labels=[[f"{brand} {label}" for label in first.labels[0]] if is_machine else [brand, f"branches of {brand}"]],
         unites=[iri for iri in dict.fromkeys(classes) if iri != first.iri],
-        conditions=(brand_condition(brand),),
+        conditions=(brand_condition(brand, *_SPELLINGS.get(brand, ())),),
     )
 
 

@@ -1,0 +1,186 @@
+"""Accounting for every word: a chain that leaves part of the question out answers another question."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from geosdk.knowledge.geodesy import distance_km
+from geosdk.knowledge.names import name_key
+from geosdk.reason.linking.entities import mask_of
+from geosdk.reason.linking.mentions import MARK, Mention
+from geosdk.reason.linking.ranker import lies_in
+from geosdk.reason.operators import Trait, named_with
+from geosdk.reason.program.syntax import Call
+from geosdk.reason.program.values import Numbers, Result, Sort, Things, Truth
+from geosdk.reason.vocabulary import KINDS, Kind
+from geosdk.reason.vocabulary.conditions import Condition
+
+# From this probability, the tagger's word is taken that a stretch of the question means something.
+MIN_MEANING = 0.5
+# The words beside such a stretch are quoted with it from this probability.
+MIN_QUOTED = 0.2
+_QUOTED_GAP = re.compile(r"\s*(?:\w+\s+){0,2}")
+SAME_VILLAGE_KM = 2.0
+_WITHIN = re.compile(r" in (?:the )?$", re.I)
+_SET_AGAINST = re.compile(r"\b(?:than|or|and|vs|versus|compared?|from|to|between|outside|not)\b", re.I)
+# In "I need cash, nearest bank?" the first kind only gives the reason for the second.
+_WANTING = re.compile(r"\b(?:need|want|fancy|like|love|craving|get|buy|for|of)(?: an?| some)? $", re.I)
+_COMPASS = "(?:north|south|east|west)"
+# Words that a search of the map must not pass over, and the symbols that take them.
+_TAKEN_BY = (
+    (re.compile(rf"\b(?:north|south)[- ]?(?:east|west)(?= of\b|\W*$)|\bto the {_COMPASS}[- ]?{_COMPASS}", re.I), set()),
+    *(
+        (re.compile(rf"\b{way}(?:(?= of\b|\W*$)|wards?\b|bound\b)|\b(?:the|going|heading) {way}\b", re.I), {way})
+        for way in ("north", "south", "east", "west")
+    ),
+    (re.compile(r"\b(?:open|closed)\b(?![- ]air)", re.I), named_with(Trait.HOURS)),
+    (
+        re.compile(r"\b(?:high|tall|bigg|larg|small|old|new|long|deep)est\b", re.I),
+        named_with(Trait.RANK) | {"highest_point"},
+    ),
+)
+_PLACE_MASKS = ("country", "state", "city", "island", "continent")
+_CHATTY = re.compile(r"\b(?:i|im|ive|me|my|we|our|us|you|u|here|this|these)\b|[,.;:!?] ", re.I)
+_PART_OF = re.compile(r"(?<!\w)(north|south|east|west|upper|lower|upstate|inner|outer)(?:ern)? $", re.I)
+# Two letters after a name are a state's code, unless they are a word.
+_CODE_AFTER = re.compile(
+    r",? (?!a[mnst]|b[ey]|do|eh|go|h[ei]|i[fnst]|m[ey]|no|o[fhknr]|p[lm]|rn|so|t[ox]|u[hmps]|vs|we|y[ao]|km|ft|mm)"
+    r"[a-z]{2}(?=\W*$| (?:located|in)\b)",
+    re.I,
+)
+_LEVELS = ("continent", "country", "state", "county", "city")
+_ASKS_LEVEL = re.compile(rf"^(?:in )?(?:what|which) ({'|'.join(_LEVELS)}) (?:is|are|was|am|do|does|has)\b", re.I)
+_ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
+_ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)", re.I)
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word of the question, or a whole mention. ``meaning`` is the tagger's probability.
+
+    For a mention, that is the chance that it matters to the answer. For a plain word, it is the chance that it
+    matters and that no step of the language can say it.
+    """
+
+    start: int
+    end: int
+    meaning: float
+    mention: int | None = None
+
+
+def words_of(question: str, mentions: Sequence[Mention], meanings: Sequence[float]) -> list[Word]:
+    """Lay the tagger's probabilities, one for each word of the masked question, over the question as it was typed."""
+    plain, words, cursor, turn = question.replace(MARK, " "), [], 0, iter(meanings)
+    for index, mention in enumerate([*mentions, None]):
+        for match in re.finditer(r"\S+", plain[cursor : mention.start if mention else None]):
+            meaning = next(turn, 0.0) * any(map(str.isalnum, match[0]))
+            words.append(Word(cursor + match.start(), cursor + match.end(), meaning))
+        if mention:
+            meaning, *_ = [next(turn, 0.0) for _ in range(1 + len(mention.mask.split()))]
+            if mention.end > mention.start:
+                words.append(Word(mention.start, mention.end, meaning, index))
+            cursor = mention.end
+    return words
+
+
+def left_out(question: str, words: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]) -> list[Word]:
+    """The words that no step of the program takes, small talk among them."""
+    taken = {symbol.index or 0 for call in program for symbol in call.arguments if symbol.name == MARK}
+    said = taken | {
+        index
+        for index, mention in enumerate(mentions)
+        if any(_restates(question, mention, mentions[other]) for other in taken)
+    }
+    return [word for word in words if word.mention not in said]
+
+
+def unaccounted(
+    question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
+) -> list[str]:
+    """The stretches of the question that mean something and that the program does not say."""
+    runs: list[list[Word]] = []
+    for word in (word for word in loose if word.meaning >= MIN_QUOTED):
+        if runs and _QUOTED_GAP.fullmatch(question, runs[-1][-1].end, word.start):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    tagged = [question[run[0].start : run[-1].end] for run in runs if max(word.meaning for word in run) >= MIN_MEANING]
+    missed = tagged or [*_passed_over(question, mentions, program), *_loose_names(question, loose, mentions, program)]
+    return [text.strip("?!.,;: ") for text in missed]
+
+
+def is_circular(mentions: Sequence[Mention], program: Sequence[Call], result: Result) -> bool:
+    """Whether "which state is Ohio in?" got Ohio. A city may be its own country, and a nickname asks for the name."""
+    last = program[-1]
+    if last.name != "at" or last.arguments[1].name != MARK or not isinstance(result, Things):
+        return False
+    named = mentions[last.arguments[1].index or 0].value
+    if last.arguments[0].name == "country" or not result.meant or result.meant != named.meant:
+        return False
+    return not named.written or name_key(result.meant[0].name or "").split()[:1] == name_key(named.written).split()[:1]
+
+
+def wrong_type(question: str, result: Result) -> str | None:
+    """What the question asked for, if the result is something else: a country for a county, a yes for a count."""
+    if level := _ASKS_LEVEL.match(question):
+        kind = KINDS[level[1].casefold()]
+        others = [KINDS[name] for name in _LEVELS if name != kind.name]
+        things = result.meant if isinstance(result, Things) else ()
+        is_other = any(not kind.holds(thing) and any(other.holds(thing) for other in others) for thing in things)
+        return f"a {kind.label}" if is_other or isinstance(result, Truth | Numbers) else None
+    if _ASKS_FIGURE.match(question) and isinstance(result, Truth):
+        return "a figure"
+    if _ASKS_TIME.match(question) and (isinstance(result, Truth) or getattr(result, "unit", None) == "year"):
+        return "a time of day"
+    return None
+
+
+def _restates(question: str, mention: Mention, taken: Mention) -> bool:
+    """Whether it adds nothing to what a step took: "a pint" to a pub, or "in Paris" to the Louvre."""
+    match mention.value, taken.value:
+        case Kind() as kind, Kind() as other:
+            conditions = [{condition.name for condition in each.conditions} for each in (kind, other)]
+            is_reason = _WANTING.search(question, 0, mention.start) and re.search(
+                r"[.,;?!]", question[mention.end : taken.start]
+            )
+            return bool(is_reason or set(kind.iris) & set(other.iris)) and conditions[0] <= conditions[1]
+        case Condition() as condition, Kind() as other:
+            return any(condition.name == held.name for held in other.conditions)
+        case Things(members=(thing, *_)), Things(members=(other, *_)):
+            if thing.iri == other.iri:
+                return True
+            gap_km = distance_km(thing.position, other.position) if thing.position and other.position else math.inf
+            is_around = lies_in(other, thing) or (mask_of(other) == "landmark" and gap_km <= SAME_VILLAGE_KM)
+            is_country = mention.mask in ("country", "nationality") and not _SET_AGAINST.search(question)
+            return is_around and (is_country or bool(_WITHIN.search(question, 0, mention.start)))
+    return False
+
+
+def _loose_names(
+    question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
+) -> Iterator[str]:
+    """A bare query has no small talk for a name to belong to, and a linked name may be part of a longer one."""
+    symbols, untaken = {symbol.name for call in program for symbol in call.symbols}, {word.mention for word in loose}
+    for index, mention in enumerate(mentions):
+        if mention.sort != Sort.THINGS or mention.start == mention.end:
+            continue
+        name = question[mention.start : mention.end]
+        if index in untaken:
+            if mention.mask in _PLACE_MASKS and not _CHATTY.search(question):
+                yield name
+        elif (part := _PART_OF.search(question, 0, mention.start)) and not symbols & {part[1].casefold(), "side"}:
+            yield part[0] + name
+        elif mention.mask != "name" and (code := _CODE_AFTER.match(question, mention.end)):
+            yield name + code[0]
+
+
+def _passed_over(question: str, mentions: Sequence[Mention], program: Sequence[Call]) -> Iterator[str]:
+    symbols = {symbol.name for call in program for symbol in call.symbols}
+    if not any(Trait.SEARCH in call.traits for call in program):
+        return
+    for pattern, takers in _TAKEN_BY:
+        for match in pattern.finditer(question):
+            if not symbols & takers and not any(mention.overlaps(*match.span()) for mention in mentions):
+                yield match[0]
+                return
