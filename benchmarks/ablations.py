@@ -6,13 +6,16 @@ An other bundle is the same one with another stage's policy installed.
 """
 
 import argparse
+from pathlib import Path
 from typing import get_args
 
 from geosdk import GeoReasoner
 from geosdk.evaluate.ask import AskItem, evaluate_ask
 from geosdk.reason.context import Ablation
+from geosdk.storage.manifest import read_manifest
 
 WHEN = "2027-01-15"
+LM_PARTS = ("splitting", "passages", "wording")
 
 
 def answered(bundle: str, without: list[str], files: list[str]) -> list[AskItem]:
@@ -32,7 +35,9 @@ def main() -> None:
     parser.add_argument("--bundle", required=True)
     parser.add_argument("--other", action="append", default=[], metavar="NAME=BUNDLE")
     arguments = parser.parse_args()
-    variants = [(f"Without {part}", arguments.bundle, [part]) for part in get_args(Ablation)]
+    has_lm = "lm" in read_manifest(Path(arguments.bundle)).parts
+    parts = [part for part in get_args(Ablation) if has_lm or part not in LM_PARTS]
+    variants = [(f"Without {part}", arguments.bundle, [part]) for part in parts]
     variants += [(*other.split("=", 1), []) for other in arguments.other]
     whole = answered(arguments.bundle, [], arguments.questions)
     print("| Variant | Right | Wrong | Equal number answered | Wrong among those: variant | As shipped |")

@@ -1,53 +1,56 @@
-"""The time of ``ask`` against one fp32 pass of the image encoder, taken in turn in one run.
+"""The time of ``ask``, against an earlier release's on the same questions. Fresh processes take turns, on one thread.
 
-python benchmarks/ask.py QUESTIONS.jsonl [BUNDLE]
+python benchmarks/ask.py QUESTIONS.jsonl [BUNDLE [EARLIER_CHECKOUT EARLIER_BUNDLE]]
 """
 
+import json
+import os
+import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from geosdk import GeoReasoner
-from geosdk.evaluate.questions import read_questions
-from geosdk.setup.downloads import SIGLIP
-from geosdk.setup.graphs.builder import GraphBuilder
-from geosdk.setup.graphs.siglip import SIDE_PX, build_vision_tower
-from geosdk.setup.models import backbone_weights
-from geosdk_runtime.onnx.session import Compute, OnnxSession
 
-QUESTIONS_A_PASS = 5
+ROUNDS = 3
+PACKAGES = (".", "runtime", "exporters", "kb_snapshots")
 
 
-def milliseconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return (time.perf_counter() - start) * 1000
-
-
-def main(questions: str, bundle: str | None = None) -> None:
-    pixels = np.random.default_rng(0).integers(0, 256, (SIDE_PX, SIDE_PX, 3), np.uint8)
-    with TemporaryDirectory() as folder, backbone_weights(SIGLIP) as weights, GeoReasoner(bundle) as geo:
-        graph = GraphBuilder(weights, int8=False)
-        encode = partial(
-            OnnxSession(graph.save(Path(folder), [build_vision_tower(graph)]), Compute()).run, pixels=pixels
-        )
-        encode()
+def milliseconds(questions: str, bundle: str) -> list[float]:
+    rows = [json.loads(line) for line in Path(questions).read_text(encoding="utf-8").splitlines()]
+    times = []
+    with GeoReasoner(bundle or None, threads=1) as geo:
         geo.ask("What is the capital of Peru?")
-        asked, encoded = [], []
-        for index, row in enumerate(read_questions(Path(questions))):
-            asked.append(milliseconds(partial(geo.ask, row.question, at=row.at)))
-            if index % QUESTIONS_A_PASS == 0:
-                encoded.append(milliseconds(encode))
-    median, slow = np.percentile(asked, [50, 95])
-    print(f"ask: median {median:.0f} ms, 95th percentile {slow:.0f} ms (n = {len(asked)})")
-    print(f"fp32 image encoder: median {np.median(encoded):.0f} ms (n = {len(encoded)})")
-    print(f"ratio of the medians: {median / np.median(encoded):.2f}")
+        for row in rows:
+            start = time.process_time()
+            geo.ask(row["question"], at=row.get("at"))
+            times.append((time.process_time() - start) * 1000)
+    return times
+
+
+def timed(questions: str, bundle: str, checkout: Path) -> list[float]:
+    """The median, the 95th percentile and the slowest."""
+    path = os.pathsep.join(str(checkout / package) for package in PACKAGES)
+    command = [sys.executable, __file__, "--child", questions, bundle]
+    output = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.PIPE, check=True).stdout
+    return np.percentile(json.loads(output), [50, 95, 100]).tolist()
+
+
+def main(questions: str, bundle: str = "", earlier_checkout: str = "", earlier_bundle: str = "") -> None:
+    sides = {"now": (bundle, Path(__file__).parent.parent)}
+    if earlier_checkout:
+        sides["earlier"] = (earlier_bundle, Path(earlier_checkout).resolve())
+    rounds = np.array([[timed(questions, *side) for side in sides.values()] for _ in range(ROUNDS)])
+    for name, (median, slow, slowest) in zip(sides, np.median(rounds, axis=0), strict=True):
+        print(f"{name}: median {median:.0f} ms, 95th percentile {slow:.0f} ms, slowest {slowest:.0f} ms")
+    if earlier_checkout:
+        print("ratio of the medians, by round:", np.round(rounds[:, 0, 0] / rounds[:, 1, 0], 2).tolist())
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "--child":
+        print(json.dumps(milliseconds(*sys.argv[2:])))
+    else:
+        main(*sys.argv[1:])

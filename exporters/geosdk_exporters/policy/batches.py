@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Self
 
 import torch
@@ -35,6 +36,7 @@ class Batch:
 
     tokens: Tensor  # example x token
     marks: Tensor  # example x mention: the token of its mark
+    tags: Tensor  # example x token: 1 where a word means something that is not yet taken, -1 where that is unknown
     sorts: Tensor  # example x choice
     targets: Tensor  # example x turn: the choice to make
     accepted: Tensor  # example x turn: the sorts that are well typed
@@ -63,7 +65,9 @@ def padded(rows: Sequence[Sequence[int]], fill: int = 0, width: int = 0) -> Tens
 
 
 def collate(examples: Sequence[Example], tokenizer: Tokenizer) -> Batch:
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch([example.text for example in examples])]
+    encodings = tokenizer.encode_batch([example.text.split() for example in examples], is_pretokenized=True)
+    tokens = [encoding.ids for encoding in encodings]
+    tags = [_tags(example, encoding.word_ids) for example, encoding in zip(examples, encodings, strict=True)]
     mark = tokenizer.token_to_id(MARK)
     marks = [[index for index, token in enumerate(row) if token == mark] for row in tokens]
     mention_sorts = padded([example.mention_sorts for example in examples], width=MAX_MENTIONS)
@@ -71,7 +75,13 @@ def collate(examples: Sequence[Example], tokenizer: Tokenizer) -> Batch:
     sorts = torch.cat([torch.tensor(_WORD_SORTS).expand(len(examples), -1), mention_sorts, result_sorts], dim=1)
     targets, accepted, made = zip(*(zip(*_turns(example), strict=True) for example in examples), strict=True)
     return Batch(
-        padded(tokens), padded(marks, width=MAX_MENTIONS), sorts, padded(targets, -1), padded(accepted), padded(made)
+        padded(tokens),
+        padded(marks, width=MAX_MENTIONS),
+        padded(tags, -1),
+        sorts,
+        padded(targets, -1),
+        padded(accepted),
+        padded(made),
     )
 
 
@@ -83,6 +93,14 @@ def in_batches(examples: Sequence[Example], size: int, shuffler: random.Random) 
         groups = [pool[index : index + size] for index in range(0, len(pool), size)]
         shuffler.shuffle(groups)
         yield from groups
+
+
+def _tags(example: Example, word_ids: Sequence[int | None]) -> list[int]:
+    """A word is tagged at its first token."""
+    if example.meaning is None:
+        return [-1] * len(word_ids)
+    pairs = pairwise([None, *word_ids])
+    return [-1 if word in (None, before) else int(word in example.meaning) for before, word in pairs]
 
 
 def _turns(example: Example) -> Iterator[tuple[int, int, int]]:

@@ -10,10 +10,12 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
+from torch import Tensor
 
+from geosdk.errors import InputError
 from geosdk.knowledge.names import name_key
-from geosdk.reason.policy import DECODER_FILE, EARLIER, FROM_LABEL, SYMBOLS_FILE, WORDS_FILE, symbol_key
+from geosdk.reason.policy import DECODER_FILE, EARLIER, FROM_LABEL, SYMBOLS_FILE, TAGGER, WORDS_FILE, symbol_key
 from geosdk.reason.program.syntax import fixed_symbols
 from geosdk_exporters.minilm import WIDTH
 from geosdk_exporters.policy.network import BLOCKS, LABEL_SCALE, STATE, PolicyNetwork
@@ -25,12 +27,48 @@ def export_policy(network: PolicyNetwork, templates: Iterable[Template], folder:
     network = copy.deepcopy(network).cpu().eval()
     network.encoder.export(folder)
     vectors = {symbol_key(symbol): row.clone() for symbol, row in zip(fixed_symbols(), network.fixed.data, strict=True)}
+    vectors[TAGGER] = torch.cat([network.tagger.weight.data[0], network.tagger.bias.data])
     save_file(
         {**vectors, EARLIER: network.earlier.data, FROM_LABEL: network.from_label.data * LABEL_SCALE},
         folder / SYMBOLS_FILE,
     )
     _export_decoder(network, folder / DECODER_FILE)
     (folder / WORDS_FILE).write_text("\n".join(ordinary_words(templates)) + "\n", encoding="utf-8")
+
+
+def load_policy(network: PolicyNetwork, folder: Path) -> None:
+    """Read back what ``export_policy`` wrote. Symbols that are new since then keep their random vectors."""
+    if not (folder / DECODER_FILE).is_file():
+        raise InputError(f"{folder.parent} holds no trained policy; give the --out folder of `geosdk train policy`.")
+    network.encoder.load(folder)
+    vectors = load_file(folder / SYMBOLS_FILE)
+    for row, symbol in zip(network.fixed.data, fixed_symbols(), strict=True):
+        row.copy_(vectors.get(symbol_key(symbol), row))
+    network.earlier.data.copy_(vectors[EARLIER])
+    network.from_label.data.copy_(vectors[FROM_LABEL] / LABEL_SCALE)
+    if TAGGER in vectors:
+        network.tagger.load_state_dict({"weight": vectors[TAGGER][None, :-1], "bias": vectors[TAGGER][-1:]})
+    network.decoder.load_state_dict(_decoder_weights(folder / DECODER_FILE))
+
+
+def _decoder_weights(path: Path) -> dict[str, Tensor]:
+    """ONNX keeps the names of biases and norms. Matrices are in the order of their use, transposed."""
+    stored = {
+        weights.name.removesuffix(".half"): torch.tensor(numpy_helper.to_array(weights).astype(np.float32))
+        for weights in onnx.load(path).graph.initializer
+    }
+    blocks = [f"blocks.{index}" for index in range(BLOCKS)]
+    layers = [*(f"{block}.keys_and_values" for block in blocks), "enter.1"]
+    layers += [*(f"{block}.{layer}" for block in blocks for layer in ("query", "out.0", "out.2")), "query", "result"]
+    matrices = (matrix.T for name, matrix in stored.items() if name.startswith("onnx::MatMul"))
+    state = {f"{layer}.weight": matrix for layer, matrix in zip(layers, matrices, strict=True)}
+    recurrent = (weights[0] for name, weights in stored.items() if name.startswith("onnx::GRU"))
+    for block in blocks:
+        parts = (next(recurrent), next(recurrent), *next(recurrent).chunk(2))
+        for name, part in zip(("weight_ih", "weight_hh", "bias_ih", "bias_hh"), parts, strict=True):
+            update, reset, new = part.chunk(3)
+            state[f"{block}.recall.{name}_l0"] = torch.cat([reset, update, new])
+    return state | {name: weights for name, weights in stored.items() if not name.startswith("onnx::")}
 
 
 def ordinary_words(templates: Iterable[Template]) -> list[str]:

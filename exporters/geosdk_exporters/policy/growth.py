@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import torch
 from tqdm import tqdm
 
+from geosdk.reason.linking.mentions import MARK
+from geosdk.reason.operators import Trait
 from geosdk.reason.program.syntax import Call, Symbol
 from geosdk.reason.program.values import Sort
 from geosdk_exporters.policy.examples import Example
@@ -33,7 +35,15 @@ class Found:
 
     def save(self, path: Path) -> None:
         rows = {
-            name: [[it.text, it.mention_sorts, [call.symbols for call in it.program]] for it in examples]
+            name: [
+                [
+                    it.text,
+                    it.mention_sorts,
+                    [call.symbols for call in it.program],
+                    None if it.meaning is None else sorted(it.meaning),
+                ]
+                for it in examples
+            ]
             for name, examples in vars(self).items()
         }
         path.with_suffix(".new").write_text(json.dumps(rows), encoding="utf-8")
@@ -41,18 +51,26 @@ class Found:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        def example(text: str, sorts: list[int], calls: list[list[tuple[int, str, int | None]]]) -> Example:
+        def example(
+            text: str, sorts: list[int], calls: list[list[tuple[int, str, int | None]]], meaning: list[int] | None
+        ) -> Example:
             program = (Call(tuple(Symbol(Sort(sort), name, index) for sort, name, index in call)) for call in calls)
-            return Example(text, tuple(map(Sort, sorts)), tuple(program))
+            return Example(
+                text, tuple(map(Sort, sorts)), tuple(program), None if meaning is None else frozenset(meaning)
+            )
 
         return cls(**{name: [example(*row) for row in rows] for name, rows in json.loads(path.read_bytes()).items()})
 
 
 def find_chains(network: PolicyNetwork, questions: Sequence["Labelled"], seed: int) -> Found:
-    """Try the likeliest of many drawn programs in turn, until one reaches the gold answer."""
+    """Try the likeliest of many drawn programs in turn, until one reaches the gold answer.
+
+    A question with a labelled program needs no search.
+    """
     torch.manual_seed(seed)
     network.eval()
-    found = Found()
+    found = Found([question.taught for question in questions if question.taught])
+    questions = [question for question in questions if not question.label]
     for start in tqdm(range(0, len(questions), QUESTIONS_AT_ONCE), "Searching", unit_scale=QUESTIONS_AT_ONCE):
         group = questions[start : start + QUESTIONS_AT_ONCE]
         examples = [question.example for question in group]
@@ -63,16 +81,21 @@ def find_chains(network: PolicyNetwork, questions: Sequence["Labelled"], seed: i
                 if verdict == "wrong":
                     found.wrong.append(candidate)
                 elif verdict == "right" and (turn == 0 or _is_no_fluke(candidate)):
-                    found.right.append(candidate)
+                    found.right.append(_tagged(candidate) if _is_no_fluke(candidate) else candidate)
                     break
             question.outcomes.clear()
             question.setting.fetched.clear()
     return found
 
 
+def _tagged(example: Example) -> Example:
+    """A chain that takes every mention and reaches the gold answer has left nothing out."""
+    return replace(example, meaning=frozenset(at for at, word in enumerate(example.text.split()) if word == MARK))
+
+
 def _is_no_fluke(example: Example) -> bool:
     """A yes, a count or one of two is often right by chance, and so is a chain that skips part of the question."""
     used = {symbol.index for call in example.program for symbol in call.arguments if symbol.name == "@"}
     last = example.program[-1]
-    is_guessable = last.gives == Sort.TRUTH or last.name in ("choose", "count")
+    is_guessable = last.gives == Sort.TRUTH or Trait.GUESSABLE in last.traits
     return not is_guessable and len(used) == len(example.mention_sorts)

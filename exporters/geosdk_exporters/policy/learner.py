@@ -19,6 +19,7 @@ class Turns:
     states: Tensor
     present: Tensor
     is_likeliest: Tensor
+    tagging_loss: Tensor | float = 0.0  # for each example, on average
 
 
 class Learner(nn.Module, ABC):

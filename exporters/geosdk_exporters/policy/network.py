@@ -86,6 +86,7 @@ class PolicyNetwork(nn.Module):
         # What the decoder is fed when it has pointed at the last result, the one before, and so on.
         self.earlier = nn.Parameter(torch.randn(MAX_STEPS, WIDTH) * 0.3)
         self.from_label = nn.Parameter(torch.eye(WIDTH))
+        self.tagger = nn.Linear(WIDTH, 1)
         labels = self.tokenizer.encode_batch(list(labelled_symbols().values()))
         with torch.no_grad():  # the adapter is still zero, so these are the untuned backbone's embeddings
             meanings = functional.normalize(self.encoder(padded([label.ids for label in labels]))[1])
@@ -97,8 +98,8 @@ class PolicyNetwork(nn.Module):
         words = torch.cat([self.fixed, self.labels @ self.from_label * LABEL_SCALE])
         return memory, mean, words, memory.gather(1, batch.marks[..., None].expand(-1, -1, WIDTH))
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Each turn's log-probabilities over the choices, given the targets before it, and the decoder's queries."""
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Each turn's log-probabilities given the targets before it, the decoder's queries, and the tagger's logits."""
         memory, mean, words, mentions = self.read(batch)
         rows = torch.arange(len(memory), device=memory.device)[:, None]
         mention = batch.targets - len(words)
@@ -118,7 +119,7 @@ class PolicyNetwork(nn.Module):
         scores = torch.cat([queries @ words.T, queries @ pointed.transpose(1, 2)], dim=-1)
         allowed = (batch.sorts[:, None] & batch.accepted[..., None]) != 0
         allowed[..., -MAX_STEPS:] &= is_made
-        return scores.masked_fill(~allowed, NEVER).log_softmax(-1), queries
+        return scores.masked_fill(~allowed, NEVER).log_softmax(-1), queries, self.tagger(memory)[..., 0]
 
 
 def chosen(log_probabilities: Tensor, batch: Batch) -> Tensor:

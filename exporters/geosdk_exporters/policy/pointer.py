@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from torch.nn import functional
+
 from geosdk_exporters.minilm import WIDTH
 from geosdk_exporters.policy.batches import collate
 from geosdk_exporters.policy.examples import Example
@@ -15,9 +17,13 @@ class PointerLearner(PolicyNetwork, Learner):
 
     def turns(self, examples: Sequence[Example]) -> Turns:
         batch = collate(examples, self.tokenizer).to(self.device)
-        scores, states = self(batch)
+        scores, states, tags = self(batch)
         entropies, is_likeliest = -(scores.exp() * scores).sum(-1), scores.argmax(-1) == batch.targets
-        return Turns(chosen(scores, batch), entropies, states, batch.targets >= 0, is_likeliest)
+        known = batch.tags >= 0
+        tagging = functional.binary_cross_entropy_with_logits(tags[known], batch.tags[known].float(), reduction="sum")
+        return Turns(
+            chosen(scores, batch), entropies, states, batch.targets >= 0, is_likeliest, tagging / len(examples)
+        )
 
     def draw(
         self, questions: Sequence[Example], *, copies: int = 1, temperature: float = 1.0, declines: bool = True

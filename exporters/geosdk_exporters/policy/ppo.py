@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from geosdk.reason.asker import Asker
 from geosdk_exporters.checkpoints import Curve, resume, save_checkpoint
-from geosdk_exporters.policy.examples import Example, Expander
+from geosdk_exporters.policy.examples import Example
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.labelled import Labelled
 from geosdk_exporters.policy.learner import Learner
 from geosdk_exporters.policy.templates import Template

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
+from geosdk.reason.operators import OPERATORS, Trait
 from geosdk.reason.program.syntax import Call
 from geosdk.reason.vocabulary import KINDS, RELATIONS
 from geosdk_exporters.policy.templates import Tree
 
 _ALIKE = {"area": "size", "height": "elevation", "languages": "language", "official_language": "language"}
-_SYMMETRIC = {"distance", "time_difference", "difference", "is", "both", "intersect"}
-# These ask about a thing itself, so "this castle" is not just a position to them.
-_ABOUT_THE_THING = {"follow", "age", "century", "describe", "also", "is", "all", "inside", "exclude", "both"}
 _AREAS = {"country", "state", "continent", "world_region", "dish", "festival"}
 
 
@@ -23,7 +21,7 @@ def reading(program: Sequence[Call]) -> Tree:
 
 
 def _plain(name: str, parts: list[Tree]) -> Tree:
-    if name not in _ABOUT_THE_THING:
+    if Trait.ITSELF not in OPERATORS[name].traits:
         parts = ["here" if _kind_at(part, "here") in KINDS.keys() - _AREAS else part for part in parts]
     if name == "follow" and (relation := RELATIONS.get(str(parts[1]))) and isinstance(parts[0], tuple):
         place = parts[0][-1]
@@ -32,7 +30,7 @@ def _plain(name: str, parts: list[Tree]) -> Tree:
         if may_inherit and (kind in relation.inherit or is_around):
             parts[0] = place
     parts = [_ALIKE.get(part, part) if isinstance(part, str) else part for part in parts]
-    return (name, *(sorted(parts, key=repr) if name in _SYMMETRIC else parts))
+    return (name, *(sorted(parts, key=repr) if Trait.SYMMETRIC in OPERATORS[name].traits else parts))
 
 
 def _kind_at(tree: Tree, place: Tree) -> Tree | None:

@@ -9,7 +9,9 @@ from pathlib import Path
 from geosdk.errors import InputError
 
 QUESTIONS = Path(__file__).parent / "questions"
-HELD_OUT_ONE_IN = 25
+HELD_OUT_ONE_IN = 40
+# A program of this many operators is held out whole, to show whether steps combine in ways that were not taught.
+MIN_HELD_OUT_STEPS = 3
 Tree = str | tuple["Tree", ...]
 
 
@@ -25,7 +27,8 @@ class Template:
 
     @property
     def held_out(self) -> bool:
-        return zlib.crc32(self.text.encode()) % HELD_OUT_ONE_IN == 0
+        key = repr(self.program) if len(steps_in(self.program)) >= MIN_HELD_OUT_STEPS else self.text
+        return zlib.crc32(key.encode()) % HELD_OUT_ONE_IN == 0
 
 
 def read_templates(folder: Path = QUESTIONS) -> Iterator[Template]:
@@ -46,7 +49,7 @@ def read_templates(folder: Path = QUESTIONS) -> Iterator[Template]:
 def parse(text: str) -> Tree:
     """Read ``f(a, g(b))`` as ``("f", "a", ("g", "b"))``."""
     stack: list[list[Tree]] = [[]]
-    for token in re.findall(r"[$@\w]+\(?|\)", text):
+    for token in re.findall(r'"[^"]+"|[$@\w]+\(?|\)', text):
         if token.endswith("("):
             stack.append([token[:-1]])
         elif token == ")" and len(stack) > 1:
@@ -60,7 +63,14 @@ def parse(text: str) -> Tree:
 
 
 def substitute(tree: Tree, values: dict[str, Tree]) -> Tree:
-    return values.get(tree, tree) if isinstance(tree, str) else tuple(substitute(part, values) for part in tree)
+    if isinstance(tree, str):
+        return values.get(tree, tree)
+    return (tree[0], *(substitute(part, values) for part in tree[1:]))
+
+
+def steps_in(tree: Tree) -> set[Tree]:
+    """The names of the operators."""
+    return set() if isinstance(tree, str) else {tree[0]}.union(*map(steps_in, tree[1:]))
 
 
 def leaves(tree: Tree) -> list[str]:

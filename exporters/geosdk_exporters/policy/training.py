@@ -13,18 +13,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from tqdm import tqdm
 
 from geosdk.evaluate.questions import Question
 from geosdk.knowledge.base import KnowledgeBase
+from geosdk.reason.answer.confidence import CONFIDENCE_FILE
 from geosdk.reason.asker import Asker
-from geosdk.reason.context import Context
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.downloads import MINILM
 from geosdk.setup.parts import reader_recipe, trained_recipes
 from geosdk.storage.change import change
 from geosdk.storage.reader import OpenBundle
 from geosdk_exporters.minilm import training_device
-from geosdk_exporters.policy.export import export_policy
+from geosdk_exporters.policy.confidence import fit_confidence, try_question
+from geosdk_exporters.policy.export import export_policy, load_policy
 from geosdk_exporters.policy.growth import Found, find_chains
 from geosdk_exporters.policy.labelled import read_labelled, split_questions
 from geosdk_exporters.policy.pointer import PointerLearner
@@ -40,11 +42,11 @@ GROWTH_LEARNING_RATE = 5e-4
 
 @dataclass(frozen=True)
 class Updates:
-    """Each stage is to take under an hour on two cores."""
+    """Each stage takes up to an hour on one core."""
 
     warm_up: int = 3000
-    growth: int = 1800
-    verifier: int = 1500
+    growth: int = 2400
+    verifier: int = 1200
     ppo: int = 60
 
     def scaled(self, share: float) -> "Updates":
@@ -61,6 +63,7 @@ def train(
     *,
     questions: Sequence[Path] = (),
     bundle: Path | None = None,
+    start: Path | None = None,
     updates: Updates | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -68,9 +71,10 @@ def train(
     """Write ``out/policy`` and ``out/verifier``, and return the policy's card.
 
     Growth and PPO need ``questions`` with gold answers, and the knowledge of ``bundle`` to run chains on.
+    ``start`` is an earlier ``out``, or the shipped weights, to go on from instead of starting afresh.
     ``out/stages`` keeps the checkpoints, and each stage's policy in the form that can be installed.
     """
-    run = _Run(out, questions, bundle, updates or Updates(), seed, threads)
+    run = _Run(out, questions, bundle, start, updates or Updates(), seed, threads)
     run.warm_up()
     if questions:
         run.grow()
@@ -82,7 +86,14 @@ def train(
 
 class _Run:
     def __init__(
-        self, out: Path, files: Sequence[Path], bundle: Path | None, updates: Updates, seed: int, threads: int | None
+        self,
+        out: Path,
+        files: Sequence[Path],
+        bundle: Path | None,
+        start: Path | None,
+        updates: Updates,
+        seed: int,
+        threads: int | None,
     ) -> None:
         if threads:
             torch.set_num_threads(threads)
@@ -93,16 +104,20 @@ class _Run:
         self.bundle = Bundle(bundle).open() if files else None
         self.knowledge = self.bundle and KnowledgeBase(self.bundle.part("knowledge"))
         self.policy = PointerLearner(backbone_folder()).to(training_device())
+        self.start = start
+        if start:
+            load_policy(self.policy, start / "policy")
         self.found = Found()
         self.stages: list[str] = []
         self.card: dict[str, Any] = {
             "backbone": MINILM.source,
             "seed": seed,
+            "continued": start is not None,
             "templates": len(self.templates),
             "labelled": [path.name for path in files],
         }
         # Checkpoints of another run are not resumed.
-        inputs = zlib.crc32(repr((self.templates, self.learned, updates, seed)).encode())
+        inputs = zlib.crc32(repr((self.templates, self.learned, updates, seed, start)).encode())
         self.checkpoints = out / "stages" / f"checkpoints-{inputs:08x}"
         self.checkpoints.mkdir(parents=True, exist_ok=True)
 
@@ -130,6 +145,10 @@ class _Run:
 
     def tune_verifier(self) -> None:
         verifier = VerifierNetwork(backbone_folder()).to(training_device())
+        if self.start and (self.start / "verifier").is_dir():
+            verifier.load(self.start / "verifier")
+        else:  # the policy's adapter already reads masked questions
+            verifier.encoder.load_state_dict(self.policy.encoder.state_dict())
         self.card["verifier"] = tune_verifier(
             verifier, self.policy, self.templates, self.found, self.checkpoints / "verifier.safetensors",
             updates=self.updates.verifier, seed=self.seed,
@@ -174,10 +193,13 @@ class _Run:
             yield Asker(OpenBundle(Path(folder)), self.knowledge, self.compute)
 
     def _measure(self, stage: str, questions: Sequence[Question]) -> dict[str, float]:
+        """Fit the stage's confidence on the held-out questions, and count its verdicts on them."""
         with self._asker(stage) as asker:
-            verdicts = [
-                it.verdict(asker.ask(it.gold.question, Context(it.location, it.setting.moment)))
-                for it in read_labelled(asker, questions)
-            ]
+            trials = [try_question(asker, question) for question in tqdm(read_labelled(asker, questions), stage)]
+        confidence = fit_confidence(trials)
+        (self.out / "stages" / stage / "policy" / CONFIDENCE_FILE).write_text(
+            confidence.model_dump_json() + "\n", "utf-8"
+        )
+        verdicts = [trial.verdict_under(confidence) for trial in trials]
         counts = {verdict: float(verdicts.count(verdict)) for verdict in VERDICT_REWARDS}  # type: ignore[arg-type]
         return {**counts, "reward": round(fmean(VERDICT_REWARDS[verdict] for verdict in verdicts), 4)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
@@ -16,7 +16,8 @@ from geosdk.reason.verifier import HEAD_FILE, MAX_TOKENS, pair_text
 from geosdk_exporters.checkpoints import Curve, resume, save_checkpoint
 from geosdk_exporters.minilm import WIDTH, AdaptedMiniLM
 from geosdk_exporters.policy.batches import WORDS, load_tokenizer, padded
-from geosdk_exporters.policy.examples import Example, Expander
+from geosdk_exporters.policy.examples import Example
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.growth import Found
 from geosdk_exporters.policy.network import PolicyNetwork
 from geosdk_exporters.policy.readings import reading
@@ -33,7 +34,16 @@ FOUND_SHARE = 0.12
 PREFIX_SHARE = 0.3
 # It never strays from "most" to "least" or from "north" to "south", so those mistakes are made for it.
 SLIP_SHARE = 0.5
-SLIPPERY = Sort.ORDER | Sort.COMPARISON | Sort.DIRECTION | Sort.FEELING | Sort.MEASURE | Sort.NUMBER_RELATION
+SLIPPERY = (
+    Sort.ORDER
+    | Sort.COMPARISON
+    | Sort.DIRECTION
+    | Sort.FEELING
+    | Sort.MEASURE
+    | Sort.NUMBER_RELATION
+    | Sort.SUN_EVENT
+    | Sort.PHRASE
+)
 Pair = tuple[str, float]
 
 
@@ -48,6 +58,10 @@ class VerifierNetwork(nn.Module):
         tokens = padded([encoding.ids for encoding in self.tokenizer.encode_batch(texts)])
         scores: Tensor = self.head(self.encoder(tokens.to(self.head.weight.device))[1])[:, 0]
         return scores
+
+    def load(self, folder: Path) -> None:
+        self.encoder.load(folder)
+        self.head.load_state_dict(load_file(folder / HEAD_FILE))
 
     def export(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -65,8 +79,7 @@ def tune_verifier(
     updates: int,
     seed: int,
 ) -> Curve:
-    """Train in place, from the policy's adapter, which already reads masked questions."""
-    verifier.encoder.load_state_dict(policy.encoder.state_dict())
+    """Train in place, and return the learning curve."""
     policy.eval()
     phrases = [template for template in templates if template.kind]
     questions = [template for template in templates if not template.kind and not template.held_out]
@@ -144,5 +157,6 @@ def _found_pairs(found: Found, count: int, shuffler: random.Random) -> list[Pair
     pairs = []
     for examples, label, share in ((found.right, 1.0, 2 / 3), (found.wrong, 0.0, 1 / 3)):
         for example in shuffler.sample(examples, min(len(examples), int(count * share))):
-            pairs.append((pair_text(example.text, (*example.program, STOP)), label))
+            if example.program[0].name != "decline":
+                pairs.append((pair_text(example.text, (*example.program, STOP)), label))
     return pairs

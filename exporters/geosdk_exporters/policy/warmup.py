@@ -9,13 +9,16 @@ from tqdm import tqdm
 
 from geosdk_exporters.checkpoints import resume, save_checkpoint
 from geosdk_exporters.policy.batches import POOL_BATCHES, in_batches
-from geosdk_exporters.policy.examples import Example, Expander
+from geosdk_exporters.policy.examples import Example
+from geosdk_exporters.policy.expander import Expander
 from geosdk_exporters.policy.learner import Learner
 from geosdk_exporters.policy.templates import Template
 
 BATCH = 64
 LEARNING_RATE = 1.2e-3
-HELD_OUT_EXAMPLES = 2000
+FOUND_ONE_IN = 4
+TAGGING_WEIGHT = 0.5
+HELD_OUT_EXAMPLES = 1000
 # The run is cut into rounds. Each draws its own examples from its own seed, so a run resumes exactly.
 ROUND_UPDATES = 5 * POOL_BATCHES
 
@@ -45,7 +48,7 @@ def warm_up(
         while done < updates:
             torch.manual_seed(seed + done)
             shuffler, count = random.Random(seed + done), min(round_updates, updates - done) * batch
-            examples = shuffler.sample(found, min(len(found), count // 8))
+            examples = shuffler.sample(found, min(len(found), count // FOUND_ONE_IN))
             examples += Expander(trained, phrases, seed + done + 1).draw(count - len(examples))
             shuffler.shuffle(examples)
             network.train()
@@ -53,7 +56,8 @@ def warm_up(
             for group in in_batches(examples, batch, shuffler):
                 done += 1
                 optimiser.param_groups[0]["lr"] = learning_rate * min(done / (0.05 * updates), 1.02 - done / updates)
-                loss = -network.turns(group).log_probabilities.sum(1).mean()
+                turns = network.turns(group)
+                loss = TAGGING_WEIGHT * turns.tagging_loss - turns.log_probabilities.sum(1).mean()
                 optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
                 torch.nn.utils.clip_grad_norm_(parameters, 1.0)
@@ -70,9 +74,11 @@ def warm_up(
 def measure(network: Learner, examples: Sequence[Example]) -> dict[str, float]:
     """The loss, and the share of programs written exactly as labelled."""
     network.eval()
-    loss = exact = 0.0
+    loss = exact = tagging = 0.0
     for group in in_batches(examples, network.some_of(BATCH), random.Random(0)):
         turns = network.turns(group)
         loss -= float(turns.log_probabilities.sum())
+        tagging += float(turns.tagging_loss) * len(group)
         exact += float((turns.is_likeliest | ~turns.present).all(1).sum())
-    return {"held_out_loss": loss / len(examples), "held_out_exact": exact / len(examples)}
+    totals = {"held_out_loss": loss, "held_out_exact": exact, "held_out_tagging_loss": tagging}
+    return {name: total / len(examples) for name, total in totals.items()}
