@@ -66,7 +66,8 @@ class Engine:
         location = self.where(request, cache)
         look = partial(self._subjects, request.photo, location, position, cache)
         moment, topic = to_moment(when, self._zone_of(location)), request.after.topic if request.after else None
-        context = Context(location, moment, look, self._without, request.allow_llm_answers is True, topic)
+        may_guess, has_photo = request.allow_llm_answers is True, request.photo is not None
+        context = Context(location, moment, look, self._without, may_guess, topic, has_photo)
         with spoken_in(units_for(question, self._units)):
             return self.asker().ask(question, context)
 

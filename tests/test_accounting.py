@@ -14,6 +14,7 @@ WHEN = "2027-01-15T12:00:00Z"
         ("nearest hotel with comfy beds", "comfy beds"),
         ("Where is the nearest cafe that my aunt would like?", "aunt"),
         ("What was the population of Lisbon in 1750?", "1750"),
+        ("need a new jacket, shop?", "jacket"),
         ("nearest pharmacy north-east of here", "north-east"),
     ],
 )
@@ -33,6 +34,19 @@ def test_without_the_accounting_the_simpler_question_is_answered(bundle_path):
 )
 def test_small_talk_is_free(geo, question):
     assert geo.ask(question).values == ["Lima"]
+
+
+@pytest.mark.parametrize(
+    ("hurried", "tidy"),
+    [
+        ("time in oslo rn", "What time is it in Oslo?"),
+        ("stockmann closing time sun", "When does Stockmann close on Sunday?"),
+        ("nearest mexcian restaurant", "Where is the nearest Mexican restaurant?"),
+        ("nearest burger knig", "Where is the nearest Burger King?"),
+    ],
+)
+def test_shorthand_and_slips_mean_what_the_tidy_question_does(geo, hurried, tidy):
+    assert geo.ask(hurried, at=STATION, when=WHEN).values == geo.ask(tidy, at=STATION, when=WHEN).values != []
 
 
 def test_direction_is_kept(geo):

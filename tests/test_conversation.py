@@ -29,6 +29,7 @@ def talk(geo, *questions, at=None):
         (["What season is it in Sydney in January?", "what about in July"], ["winter"]),
         (["Where is the Eiffel Tower?", "when was it built"], [1889]),
         (["What is the currency of Japan?", "do they drive on the left there"], [True]),
+        (["What is the capital of Peru?", "n chile", "wb kenya"], ["Nairobi"]),
         (["Where is Kyoto?", "What is the currency here?"], ["euro"]),
     ],
 )
@@ -55,6 +56,21 @@ def test_answer_can_be_asked_for_in_another_unit(geo):
 @pytest.mark.parametrize("question", ["how far is it", "when does it close", "whats their phone number", "any others?"])
 def test_pronoun_with_no_earlier_answer_is_declined(geo, question):
     assert geo.ask(question, at=STATION).status == "unknown"
+
+
+def test_there_is_not_where_the_user_stands(geo):
+    question = "what money do they use there"
+    assert geo.ask(question, at=LISBON).status == "unknown"
+    assert geo.ask(question, "examples/summer-palace.jpg", at=LISBON).values == ["euro"]
+
+
+def test_what_the_locals_use_needs_no_place(geo):
+    assert "Type F" in geo.ask("what plugs do they use", at=LISBON).values
+
+
+def test_another_cuisine_replaces_the_last(geo):
+    answer = talk(geo, "nearest mexican restaurant", "or thai", at=STATION)[-1]
+    assert answer.entities == geo.ask("nearest thai restaurant", at=STATION, when=WHEN).entities != []
 
 
 def test_earlier_answer_may_have_been_through_json_and_keeps_its_place(geo):

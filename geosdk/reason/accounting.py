@@ -52,7 +52,7 @@ _CODE_AFTER = re.compile(
 _LEVELS = ("continent", "country", "state", "county", "city")
 _ASKS_LEVEL = re.compile(rf"^(?:in )?(?:what|which) ({'|'.join(_LEVELS)}) (?:is|are|was|am|do|does|has)\b", re.I)
 _ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
-_ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)", re.I)
+_ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,11 @@ def unaccounted(
         else:
             runs.append([word])
     tagged = [question[run[0].start : run[-1].end] for run in runs if max(word.meaning for word in run) >= MIN_MEANING]
-    missed = tagged or [*_passed_over(question, mentions, program), *_loose_names(question, loose, mentions, program)]
+    missed = tagged or [
+        *_passed_over(question, mentions, program),
+        *_loose_names(question, loose, mentions, program),
+        *_loose_goods(question, loose, mentions, program),
+    ]
     return [text.strip("?!.,;: ") for text in missed]
 
 
@@ -131,7 +135,7 @@ def wrong_type(question: str, result: Result) -> str | None:
         return f"a {kind.label}" if is_other or isinstance(result, Truth | Numbers) else None
     if _ASKS_FIGURE.match(question) and isinstance(result, Truth):
         return "a figure"
-    if _ASKS_TIME.match(question) and (isinstance(result, Truth) or getattr(result, "unit", None) == "year"):
+    if _ASKS_TIME.search(question) and (isinstance(result, Truth) or getattr(result, "unit", None) == "year"):
         return "a time of day"
     return None
 
@@ -144,6 +148,7 @@ def _restates(question: str, mention: Mention, taken: Mention) -> bool:
             is_reason = _WANTING.search(question, 0, mention.start) and re.search(
                 r"[.,;?!]", question[mention.end : taken.start]
             )
+            is_reason = is_reason if other.name != "shop" else None  # what is wanted says which shop
             return bool(is_reason or set(kind.iris) & set(other.iris)) and conditions[0] <= conditions[1]
         case Condition() as condition, Kind() as other:
             return any(condition.name == held.name for held in other.conditions)
@@ -173,6 +178,17 @@ def _loose_names(
             yield part[0] + name
         elif mention.mask != "name" and (code := _CODE_AFTER.match(question, mention.end)):
             yield name + code[0]
+
+
+def _loose_goods(
+    question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
+) -> Iterator[str]:
+    """Just any shop will not do for someone who has said what they want."""
+    taken = (mentions[at.index or 0].value for call in program for at in call.arguments if at.name == MARK)
+    if any(isinstance(kind, Kind) and kind.name == "shop" for kind in taken):
+        for word in loose:
+            if word.mention is not None and mentions[word.mention].sort == Sort.CLASS:
+                yield question[word.start : word.end]
 
 
 def _passed_over(question: str, mentions: Sequence[Mention], program: Sequence[Call]) -> Iterator[str]:

@@ -23,7 +23,7 @@ from geosdk.reason.answer.confidence import (
 )
 from geosdk.reason.answer.wording import AMBIGUOUS_NAME, listed, sentence, statement
 from geosdk.reason.context import Ablation, Context
-from geosdk.reason.conversation import dangles, earlier_mention, take_turn, topic_of
+from geosdk.reason.conversation import dangles, earlier_mention, take_turn, topic_of, with_here
 from geosdk.reason.language.passages import with_passage
 from geosdk.reason.language.policy import LanguagePolicy
 from geosdk.reason.language.prompting import Prompter
@@ -34,6 +34,7 @@ from geosdk.reason.linking.kind_guesses import KindFinder
 from geosdk.reason.linking.languages import other_language
 from geosdk.reason.linking.mentions import Mention
 from geosdk.reason.linking.names import NameSpotter
+from geosdk.reason.linking.shorthand import written_out
 from geosdk.reason.operators import Trait
 from geosdk.reason.policy import MAX_TOKENS, Policy
 from geosdk.reason.program.execute import spoken
@@ -90,17 +91,20 @@ class Asker:
 
     def _from_graph(self, question: str, situation: Context) -> tuple[Answer, bool]:
         """The stages in order. Gives the answer, and whether the question is left open."""
-        turn = take_turn(question, situation.topic, self._knowledge.gazetteer, lambda text: self._link(text, situation))
+        link = partial(self._link, situation=situation)
+        turn = take_turn(written_out(question), situation.topic, self._knowledge.gazetteer, link)
         text, setting, mentions = self.read(turn.question, situation, turn.earlier)
         setting.excluded = turn.excluded
         if language := other_language(text, mentions):
             refusal = unknown(DeadEndError("not_understood", f"that looks like {language}, and I only read English"))
             return refusal.model_copy(update={"location": situation.location, "question": question}), False
         pools = self.search(text, mentions, setting, situation.without)
+        if setting.position and not mentions and _is_refused(pools) and (placed := with_here(text)):
+            text, pools = placed, self.search(placed, mentions, setting, situation.without)
         answer = _decide(text, pools, mentions, situation.location, self._confidence)
         best = pools[0][0] if pools else None
         answer = with_border_doubt(text, answer, best.links if best else (), mentions)
-        if best and dangles(text, best.links):
+        if best and dangles(text, best.links, situation):
             answer = unknown(DeadEndError("not_understood", "I cannot tell which place you mean; give its name"))
         is_understood = best is not None and (answer.reason != "not_understood" or bool(best.unaccounted))
         links = best.links if best and is_understood else ()
@@ -150,6 +154,10 @@ def _pools(question: str, leaves: Sequence[Leaf]) -> list[list[Leaf]]:
             leaf, outcome = replace(leaf, dead_end=dead_end), dead_end.reason
         pools[outcome].append(leaf)
     return sorted(pools.values(), key=_support, reverse=True)
+
+
+def _is_refused(pools: list[list[Leaf]]) -> bool:
+    return bool(pools) and pools[0][0].dead_end is not None and pools[0][0].dead_end.reason == "not_understood"
 
 
 def _decide(

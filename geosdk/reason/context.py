@@ -34,6 +34,7 @@ class Context:
     without: frozenset[Ablation] = frozenset()
     allow_llm_answers: bool = False
     topic: Topic | None = None
+    has_photo: bool = False
 
 
 def check_question(question: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from geosdk.knowledge.gazetteer import Gazetteer, Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.reason.answer.wording import UNKNOWN_NAME, called
+from geosdk.reason.context import Context
 from geosdk.reason.follow_ups import Linking, asks_for_another, completed
 from geosdk.reason.linking.entities import mask_of
 from geosdk.reason.linking.mentions import EARLIER, MARK, Mention, earlier_mask
@@ -20,6 +21,9 @@ _NO_SUBJECTS = {"language", "currency", "script", "plug", "climate"}
 _OF_A_LIST = re.compile(r"\b(?:which|of (?:them|those|these)|how many|the \w+est(?: one|\W*$))", re.I)
 _PRONOUN = re.compile(r"\b(?:it|its|they|their|them|that|(?<!\bis )(?<!\bare )there)\b", re.I)
 _DEICTIC = re.compile(r"\b(?:this|these|here)\b", re.I)
+_OF_THE_LOCALS = re.compile(r"(?:what|which) (?:\w+ ){1,3}do (?:they \w+|(?:i|we) need)\W*", re.I)
+# One clause that ends in it, so that nothing in the question itself can be meant.
+_THERE = re.compile(r"[\w' ]+(?<!\bis)(?<!\bare)(?<!\bwas)(?<!\bwere)(?<!\bup)(?<!\bover) there\W*", re.I)
 # A name that no snapshot holds is still what the next "there" means.
 UNKNOWN = "urn:geosdk:unknown"
 # With more than this, a conversation of "another one" has gone on long enough.
@@ -60,14 +64,20 @@ def earlier_mention(things: Sequence[Thing]) -> Mention:
     return Mention(0, 0, earlier_mask(mask_of(first)), Sort.THINGS, Things((first,), meanings=True, name=called(first)))
 
 
-def dangles(question: str, links: Sequence[Link]) -> bool:
-    """Whether "it" was taken for whatever shop stands here: the user's position has no hours and no telephone."""
+def with_here(question: str) -> str | None:
+    """With no place named, what "they" use and what "I need" are asked of the user's own position."""
+    return f"{question.rstrip('?!. ')} here" if _OF_THE_LOCALS.fullmatch(question) else None
+
+
+def dangles(question: str, links: Sequence[Link], situation: Context) -> bool:
+    """Whether a pronoun was taken for the user's position, which has no hours or telephone, and is not "there"."""
     calls = [link.call for link in links]
     symbols = {symbol.name for call in calls for symbol in call.arguments}
     is_of_a_venue = any(Trait.HOURS in call.traits for call in calls) or bool(symbols & {"phone", "website"})
     is_named = any(symbol.name == MARK and symbol.sort != Sort.MONTH for call in calls for symbol in call.arguments)
     is_shown = any(link.hop.from_photo or Trait.SEARCH in link.call.traits for link in links)
-    return is_of_a_venue and not (is_named or is_shown or _DEICTIC.search(question))
+    is_elsewhere = bool(_THERE.fullmatch(question)) and not situation.has_photo and situation.topic is None
+    return (is_of_a_venue or is_elsewhere) and not (is_named or is_shown or _DEICTIC.search(question))
 
 
 def topic_of(turn: Turn, mentions: Sequence[Mention], links: Sequence[Link], before: Topic | None) -> Topic:

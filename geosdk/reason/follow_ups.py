@@ -64,12 +64,18 @@ def completed(question: str, topic: Topic, link: Linking) -> str | None:
     whole: str | None = previous
     if topic.search and all(span.sort == Sort.CLASS for span in spans):
         whole = topic.search
+    if [span.mask for span in spans] in (["nationality"], ["dish"]) and _is_search_here(link(previous)):  # "or Thai?"
+        return _narrowed(previous, question[spans[0].start : spans[0].end], link)
     pronoun = topic.referent and not _PLACE_WORD.search(previous) and _IT.search(previous)
     if pronoun and [span.sort for span in spans] == [Sort.THINGS] and not link(previous):
         return previous[: pronoun.start()] + question[spans[0].start : spans[0].end] + previous[pronoun.end() :]
     for span in spans:
         whole = whole and _substituted(whole, _spans(whole, link), question, span)
     return whole
+
+
+def _is_search_here(mentions: Sequence[Mention]) -> bool:
+    return [mention.sort for mention in mentions] == [Sort.CLASS]
 
 
 def _narrowed(previous: str, words: str, link: Linking) -> str | None:

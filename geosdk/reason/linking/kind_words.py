@@ -9,6 +9,8 @@ from itertools import product
 from typing import NamedTuple
 
 from anyascii import anyascii
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from geosdk.reason.vocabulary import KINDS
 from geosdk.reason.vocabulary.catalogue import CATALOGUE, EVERYDAY, PLACES, indexed_brands, plural_of
@@ -87,6 +89,17 @@ def lexicon() -> dict[str, Senses]:
             if key + ending not in senses or (not ending and role == Role.BRAND):
                 senses[key + ending][role] = name
     return dict(senses)
+
+
+def nearly(key: str, role: Role) -> str | None:
+    """The phrase of that role that is one slip of the finger away."""
+    near = process.extractOne(key, _phrases_of(role), scorer=OSA.distance, score_cutoff=1)
+    return near[0] if near else None
+
+
+@cache
+def _phrases_of(role: Role) -> list[str]:
+    return [key for key, senses in lexicon().items() if role in senses]
 
 
 def _forms(phrase: str) -> set[str]:

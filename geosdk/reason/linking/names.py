@@ -16,7 +16,7 @@ from geosdk.knowledge.gazetteer import NameMatch, Thing
 from geosdk.knowledge.names import name_key
 from geosdk.reason.linking.approximate import MIN_FOR_TYPOS, SHORTEST_TYPO, ApproximateNames, having_words
 from geosdk.reason.linking.kind_names import with_kind_names, with_kind_word
-from geosdk.reason.linking.kind_words import lexicon, phrase_key
+from geosdk.reason.linking.kind_words import Role, lexicon, nearly, phrase_key
 from geosdk.reason.linking.languages import looks_foreign
 from geosdk.reason.linking.longer_names import with_longer_names, without_digraphs
 from geosdk.reason.linking.ordinary_words import (
@@ -76,6 +76,9 @@ class NameSpotter:
         for index, token in reversed(list(enumerate(sentence.tokens))):
             if self._lacks_apostrophe(sentence, index):
                 question = f"{question[: token.end - 1]}'{question[token.end - 1 :]}"
+                continue
+            if self._is_strange(token) and (word := self._respelt_in_phrase(sentence, index)):
+                question = question[: token.start] + word + question[token.end :]
                 continue
             if not self._may_be_typo(token) or token.capitalised or len(token.key) < SHORTEST_TYPO:
                 continue
@@ -142,6 +145,17 @@ class NameSpotter:
             match.kind == "demonym" or (match.key in keys and match.thing.prominence >= MIN_ANYWHERE)
             for match in matches
         )
+
+    def _respelt_in_phrase(self, sentence: Sentence, index: int) -> str | None:
+        """The word that makes a chain's name with the one before it, or a cuisine before a kind of place."""
+        key, before, after = (sentence.key(index + step) for step in (0, -1, 1))
+        if key in lexicon() or phrase_key(before + key) in lexicon() or self._gazetteer.named([f"{before} {key}"]):
+            return None
+        if len(key) >= SHORTEST_TYPO and Role.KIND in lexicon().get(after, ()):
+            is_name = bool(self._gazetteer.named([key, f"{key} {after}"]))
+            return None if is_name else nearly(key, Role.CUISINE)
+        chain = len(before) >= SHORTEST_TYPO and len(key) > 2 and nearly(before + key, Role.BRAND)
+        return chain.removeprefix(before) if chain and chain.startswith(before) else None
 
     def _may_be_typo(self, token: Token) -> bool:
         return self._is_strange(token) and not self._is_word(token.key)

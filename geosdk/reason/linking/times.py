@@ -20,8 +20,10 @@ _YEAR_AFTER = re.compile(r",? ((?:19|2[01])\d\d)\b")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
 _WEEKDAYS = {name.lower(): number for number, name in enumerate(WEEKDAYS)}
 _SHORT_WEEKDAYS = {"mon": 0, "tue": 1, "tues": 1, "wed": 2, "weds": 2, "thu": 3, "thur": 3, "thurs": 3, "fri": 4}
-# These are also ordinary words, and are a day only after a word such as "on".
+# These are also ordinary words, and are a day only after a word such as "on", or at the end of a question on hours.
 _DOUBTFUL_WEEKDAYS = {"sat": 5, "sun": 6}
+_LEADS_TO_DAY = re.compile(r"\b(?:on|open) $", re.I)
+_ENDS_IN_DAY = re.compile(r"\b(?:open(?:s|ing)?|clos(?:e[sd]?|ing)|shuts?|hours)\b.*(?<!\bthe)(?<!\bof) \w+\W*$", re.I)
 _DAYS_AHEAD = {
     "day after tomorrow": 2,
     "tomorrow": 1,
@@ -38,7 +40,7 @@ _HOURS = "one two three four five six seven eight nine ten eleven twelve".split(
 _DAY = re.compile(
     rf"\b(?:(?P<ahead>(?:the )?day after tomorrow|{'|'.join(_DAYS_AHEAD)})"
     rf"|(?:(?P<which>this|next|this coming) )?(?P<weekday>(?:{'|'.join(_WEEKDAYS)})s?|{'|'.join(_SHORT_WEEKDAYS)}"
-    rf"|(?:(?<=\bon )|(?<=\bopen ))(?:sat|sun))"
+    rf"|sat|sun)"
     rf"|(?P<tonight>tonight|tonite)|this(?= (?:{'|'.join(_PARTS)})))(?: (?P<part>{'|'.join(_PARTS)}))?\b",
     re.I,
 )
@@ -118,6 +120,8 @@ def _dates(question: str) -> Iterator[Mention]:
 
 def _days(question: str) -> Iterator[Mention]:
     for match in _DAY.finditer(question):
+        if (match["weekday"] or "").lower() in _DOUBTFUL_WEEKDAYS and not _is_meant_as_day(question, match):
+            continue
         part = "night" if match["tonight"] else (match["part"] or "").lower()
         period = Period((), name=match[0])
         if part in _PARTS:
@@ -128,6 +132,11 @@ def _days(question: str) -> Iterator[Mention]:
         else:
             period = replace(period, days_ahead=_DAYS_AHEAD.get((match["ahead"] or "").lower().removeprefix("the "), 0))
         yield Mention(*match.span(), "day", Sort.MONTH, period)
+
+
+def _is_meant_as_day(question: str, match: re.Match[str]) -> bool:
+    is_last = not question[match.end() :].strip("?!. ") and _ENDS_IN_DAY.search(question)
+    return bool(is_last or _LEADS_TO_DAY.search(question, 0, match.start("weekday")))
 
 
 def _clocks(question: str) -> Iterator[Mention]:

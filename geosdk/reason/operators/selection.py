@@ -28,6 +28,8 @@ LEAST_COURSE_SHARE = 0.25
 INLET_M2 = 1e11
 # A set is still whole when no more than this share of it lacks the figure.
 MISSING_SHARE = 0.1
+# Of a class, this many are tried as the value of a relation. All the towns would take seconds.
+MAX_PEERS = 5000
 # Every town this large is in the world snapshot, so a filter above it gives a whole set.
 SMALLEST_TOWN = 15_000
 # The first three of a ranking are widely agreed. Further down, figures this close swap places between sources.
@@ -295,7 +297,8 @@ def _require_range(hop: Hop, relation: Relation, wanted: Things) -> None:
     kinds = queries.one_of("class", {name for thing in wanted.members for name in thing.classes})
     predicates = "|".join(map(queries.term, relation.predicates))
     # The first is a quick look-up, and nearly always enough.
-    patterns = (f"?any {predicates} <{wanted.members[0].iri}>", f"{kinds} ?any {predicates} [ a ?class ]")
+    peers = f"{{ SELECT ?peer WHERE {{ {kinds} LATERAL {{ ?peer a ?class }} }} LIMIT {MAX_PEERS} }}"
+    patterns = (f"?any {predicates} <{wanted.members[0].iri}>", f"{peers} LATERAL {{ ?any {predicates} ?peer }}")
     if not any(hop.knowledge.store.select(f"SELECT ?any WHERE {{ {pattern} }} LIMIT 1") for pattern in patterns):
         raise DeadEndError("not_understood", f"{wanted.name} is no {relation.label}")
 
