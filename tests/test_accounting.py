@@ -14,6 +14,7 @@ WHEN = "2027-01-15T12:00:00Z"
         ("nearest hotel with comfy beds", "comfy beds"),
         ("Where is the nearest cafe that my aunt would like?", "aunt"),
         ("What was the population of Lisbon in 1750?", "1750"),
+        ("where are pacific salmon found", "salmon"),
         ("need a new jacket, shop?", "jacket"),
         ("nearest pharmacy north-east of here", "north-east"),
     ],
@@ -52,6 +53,16 @@ def test_shorthand_and_slips_mean_what_the_tidy_question_does(geo, hurried, tidy
 def test_direction_is_kept(geo):
     (found,) = geo.ask("nearest pharmacy south of here", at=STATION).entities
     assert 135 <= found.bearing <= 225
+
+
+@pytest.mark.parametrize("question", ["what region is reno nevada in", "is lublin airport a major airport"])
+def test_restating_the_question_or_naming_another_place_is_no_answer(geo, question):
+    assert not any(isinstance(value, str) for value in geo.ask(question).values)
+
+
+def test_islet_of_a_city_does_not_hold_the_sights_around_it(geo):
+    assert "Alcatraz Island" not in geo.ask("Which island is Coit Tower on?").values
+    assert geo.ask("Which island is this?", at=(37.8267, -122.423)).values == ["Alcatraz Island"]
 
 
 def test_country_is_no_answer_to_a_county(geo):

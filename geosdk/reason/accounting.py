@@ -10,6 +10,7 @@ from geosdk.knowledge.names import name_key
 from geosdk.reason.linking.entities import mask_of
 from geosdk.reason.linking.mentions import MARK, Mention
 from geosdk.reason.linking.ranker import lies_in
+from geosdk.reason.linking.words import CLASS_WORDS, GRAMMAR_WORDS, word_set
 from geosdk.reason.operators import Trait, named_with
 from geosdk.reason.program.syntax import Call
 from geosdk.reason.program.values import Numbers, Result, Sort, Things, Truth
@@ -49,8 +50,17 @@ _CODE_AFTER = re.compile(
     r"[a-z]{2}(?=\W*$| (?:located|in)\b)",
     re.I,
 )
+_WHERE_IS = re.compile(r"where(?:'?s| is| are) (?:the )?", re.I)
+_NOUN_AFTER = re.compile(r" ([^\W\d]{3,})(?: (?:located|found|situated))?\W*", re.I)
+_PLACING = word_set("""
+    located locate location situated found exactly precisely roughly approximately geographically actually really again
+    anyway then now today here pls plz thanks thx mate lol map area region district""")
 _LEVELS = ("continent", "country", "state", "county", "city")
 _ASKS_LEVEL = re.compile(rf"^(?:in )?(?:what|which) ({'|'.join(_LEVELS)}) (?:is|are|was|am|do|does|has)\b", re.I)
+_REGION = re.compile(r"\bregions?\b", re.I)
+_ASKS_TRUTH = re.compile(
+    r"^is (?!there\b|this\b|that\b|it\b)(?:[\w'.-]+ ){1,4}an? (?!.*\b(?:or|near\w*|close\w*|around)\b)[\w -]+\W*$", re.I
+)
 _ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
 _ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
 
@@ -114,14 +124,21 @@ def unaccounted(
     return [text.strip("?!.,;: ") for text in missed]
 
 
-def is_circular(mentions: Sequence[Mention], program: Sequence[Call], result: Result) -> bool:
+def is_circular(question: str, mentions: Sequence[Mention], program: Sequence[Call], result: Result) -> bool:
     """Whether "which state is Ohio in?" got Ohio. A city may be its own country, and a nickname asks for the name."""
     last = program[-1]
     if last.name != "at" or last.arguments[1].name != MARK or not isinstance(result, Things):
         return False
     named = mentions[last.arguments[1].index or 0].value
-    if last.arguments[0].name == "country" or not result.meant or result.meant != named.meant:
+    if last.arguments[0].name == "country" or not result.meant:
         return False
+    if result.meant != named.meant:  # "which region is Reno, Nevada in?" asks for more than it says
+        is_said = f" {name_key(named.written)}".endswith(f" {name_key(result.meant[0].name or '')}")
+        return (
+            is_said
+            and name_key(named.written) != name_key(result.meant[0].name or "")
+            and bool(_REGION.search(question))
+        )
     return not named.written or name_key(result.meant[0].name or "").split()[:1] == name_key(named.written).split()[:1]
 
 
@@ -133,6 +150,8 @@ def wrong_type(question: str, result: Result) -> str | None:
         things = result.meant if isinstance(result, Things) else ()
         is_other = any(not kind.holds(thing) and any(other.holds(thing) for other in others) for thing in things)
         return f"a {kind.label}" if is_other or isinstance(result, Truth | Numbers) else None
+    if _ASKS_TRUTH.match(question) and isinstance(result, Things):
+        return "a yes or no"
     if _ASKS_FIGURE.match(question) and isinstance(result, Truth):
         return "a figure"
     if _ASKS_TIME.search(question) and (isinstance(result, Truth) or getattr(result, "unit", None) == "year"):
@@ -178,6 +197,17 @@ def _loose_names(
             yield part[0] + name
         elif mention.mask != "name" and (code := _CODE_AFTER.match(question, mention.end)):
             yield name + code[0]
+        elif "whereis" in symbols and (noun := _noun_after(question, mentions, mention)):
+            yield f"{name} {noun}"
+
+
+def _noun_after(question: str, mentions: Sequence[Mention], name: Mention) -> str | None:
+    """In "where is the Arctic fox found?", the name only qualifies what is asked about."""
+    match = _NOUN_AFTER.fullmatch(question, name.end)
+    if not match or not _WHERE_IS.fullmatch(question, 0, name.start) or mentions[-1] is not name:
+        return None
+    key = name_key(match[1])
+    return None if key in GRAMMAR_WORDS | _PLACING or key in CLASS_WORDS else match[1]
 
 
 def _loose_goods(

@@ -119,7 +119,7 @@ def _accounted(question: str, words: Sequence[Word], mentions: Sequence[Mention]
         quoted = listed((f'"{text}"' for text in missed), "or")
         dead_end = DeadEndError("not_understood", f"I can't check {quoted}")
         return replace(leaf, dead_end=dead_end, unaccounted=tuple(missed))
-    if is_circular(mentions, leaf.program, result := leaf.links[-1].result):
+    if is_circular(question, mentions, leaf.program, result := leaf.links[-1].result):
         return replace(leaf, dead_end=DeadEndError("not_understood", f"{result.says}, so I may have misread you"))
     if asked := wrong_type(question, result):
         return replace(leaf, dead_end=DeadEndError("not_covered", f"that asks for {asked}, and I found none"))

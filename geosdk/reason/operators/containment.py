@@ -21,6 +21,7 @@ SIGHT_KM = 40.0
 MIN_RESEMBLANCE = 0.3
 IN_SIGHT_TRUST = 0.8
 UNBOUNDED_REACH_KM = 15.0
+ISLET_KM = 0.5
 # Being ten times better known is worth this much of the root of a reach.
 FAME_WEIGHT = 0.3
 # Australia and the five countries that are larger.
@@ -36,6 +37,7 @@ GREAT_WATER_KM = 1.5
 WATERSIDE_KM = 0.05
 _SMALL_WATERS = {"lake": ("dbo:BodyOfWater",), "river": ("dbo:Stream", "dbo:Canal")}
 _LEVELS = {"country": None, "state": STATE_KM, "city": TOWN_KM}
+_PLURAL_NAMES = ("Mountains", "Islands", "Hills", "Alps", "Andes", "Pyrenees", "Himalayas", "Highlands", "Falls")
 _FEATURES_ON = ("river", "sea", "ocean", "range")
 
 
@@ -49,7 +51,8 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
             return Things((thing,), name=called(thing), says=f"{called(thing)} is {with_article(kind.label)}")
     subjects = some(place)
     if all(kind.holds(thing) for thing in subjects):
-        says = place.says or f"{place.name} is {with_article(kind.label)}"
+        name = names_of(subjects) if place.meanings else place.name  # "Danes" stands for Denmark
+        says = place.says or f"{name} is {with_article(kind.label)}"
         return replace(place, members=subjects, meanings=False, says=says)
     if subjects[0].iri == HERE and (shown := _shown(hop, kind)):
         return shown
@@ -115,6 +118,8 @@ def _feature_at(hop: Hop, kind: Kind, position: Position) -> Thing | None:
     scores = {}
     for near in candidates.within(hop.knowledge, searched, position, widest_km).members:
         reaches = near.distance_km / _reach_km(kind, near.thing)
+        if kind.name == "island" and near.distance_km > ISLET_KM and _is_islet(hop, near.thing):
+            continue
         if reaches <= (1 if kind.name == "island" else nearness.IN_SIGHT_REACHES):
             scores[near.thing] = FAME_WEIGHT * near.thing.prominence - reaches**0.5
     best = max(scores, key=scores.__getitem__, default=None)
@@ -122,6 +127,12 @@ def _feature_at(hop: Hop, kind: Kind, position: Position) -> Thing | None:
         return best
     wholes = hop.knowledge.store.select(f"SELECT ?whole WHERE {{ <{best.iri}> dbo:isPartOf+ ?whole }}")
     return next((whole for whole in hop.things(row["whole"] for row in wholes) if kind.holds(whole)), best)
+
+
+def _is_islet(hop: Hop, island: Thing) -> bool:
+    """An island with no outline that belongs to a city, most of which is not on it."""
+    query = f"SELECT ?city WHERE {{ <{island.iri}> dbo:city ?city . ?city a dbo:City }}"
+    return not island.has_shape and bool(hop.knowledge.store.select(query))
 
 
 def whereis(hop: Hop, place: Things) -> Things:
@@ -134,6 +145,7 @@ def whereis(hop: Hop, place: Things) -> Things:
     thing, county = one(place), tuple[Thing, ...]()
     # The sentence goes on to give the region.
     subject = called(replace(thing, shown_region=None)) if thing.shown_region else place.name
+    subject += " are" if subject.startswith("the ") and subject.endswith(_PLURAL_NAMES) else " is"
     if thing.iri == HERE:
         levels = sure_levels(hop)
         nearness.measure(hop, levels, thing)
@@ -155,7 +167,7 @@ def whereis(hop: Hop, place: Things) -> Things:
         if not single:
             if not groups[-1]:
                 raise DeadEndError("not_covered", f"I do not know where {place.name} is")
-            says = f"{subject} is in {names_of(groups[-1])}{_way_from_here(hop, thing)}"
+            says = f"{subject} in {names_of(groups[-1])}{_way_from_here(hop, thing)}"
             return Things(groups[-1], name=names_of(groups[-1]), says=says)
         # A town is usually placed by its country, and a sight by its town or, in a vast country, its state.
         is_vast = hop.knowledge.spatial.shape(single[-1]).area > VAST_SQUARE_DEGREES if single[-1].has_shape else False
@@ -165,7 +177,7 @@ def whereis(hop: Hop, place: Things) -> Things:
     names = ", ".join(dict.fromkeys([called(shown[0]), *(level.name or "" for level in shown[1:])]))
     preposition = "at" if levels[0].is_a("gs:Landmark") and not levels[0].is_a("dbo:City") else "in"
     members = (smallest, *(level for level in levels[levels.index(smallest) + 1 :]))
-    says = f"{subject} is {preposition} {names}{_way_from_here(hop, thing)}"
+    says = f"{subject} {preposition} {names}{_way_from_here(hop, thing)}"
     return Things(members, meanings=True, name=called(smallest), says=says)
 
 

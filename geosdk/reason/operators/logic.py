@@ -81,7 +81,7 @@ def intersect(hop: Hop, first: Things, second: Things) -> Things:
         if sure.whole and (other.main or _are_tested(sure, other)):
             found = replace(found, whole=True, main=True, leaders=EVERY)
         if len(members) == 1 and sure.meant == members and len(other.meant) > 1:
-            return replace(found, name=sure.name, says=f"{sure.name} is one of {other.name}")
+            return replace(found, name=sure.name, says=f"{names_of(members)} is one of {other.name}")
     return replace(found, name=first.name, says=f"{first.name} fits both") if first.meant == second.meant else found
 
 
