@@ -15,6 +15,8 @@ WHEN = "2027-01-15T12:00:00Z"
         ("Where is the nearest cafe that my aunt would like?", "aunt"),
         ("What was the population of Lisbon in 1750?", "1750"),
         ("where are pacific salmon found", "salmon"),
+        ("what time is it in Brindlewick Falls, Ohio", "Brindlewick"),
+        ("I'm vegan, where is the nearest place I can eat?", "vegan"),
         ("need a new jacket, shop?", "jacket"),
         ("nearest pharmacy north-east of here", "north-east"),
     ],
@@ -40,6 +42,10 @@ def test_small_talk_is_free(geo, question):
 @pytest.mark.parametrize(
     ("hurried", "tidy"),
     [
+        ("any pharmacy near us?", "Is there a pharmacy near me?"),
+        ("My son is ill, where's the nearest pharmacy?", "Where is the nearest pharmacy?"),
+        ("I use a wheelchair, nearest cafe?", "Where is the nearest wheelchair accessible cafe?"),
+        ("is stockmann open at 7.30 tonight", "Is Stockmann open at 19:30?"),
         ("time in oslo rn", "What time is it in Oslo?"),
         ("stockmann closing time sun", "When does Stockmann close on Sunday?"),
         ("nearest mexcian restaurant", "Where is the nearest Mexican restaurant?"),
@@ -58,6 +64,10 @@ def test_direction_is_kept(geo):
 @pytest.mark.parametrize("question", ["what region is reno nevada in", "is lublin airport a major airport"])
 def test_restating_the_question_or_naming_another_place_is_no_answer(geo, question):
     assert not any(isinstance(value, str) for value in geo.ask(question).values)
+
+
+def test_question_about_an_airport_is_not_about_the_next_one(geo):
+    assert geo.ask("what is the airport code for tampa international airport").values in ([], ["TPA"])
 
 
 def test_islet_of_a_city_does_not_hold_the_sights_around_it(geo):

@@ -9,12 +9,13 @@ from geosdk.knowledge.geodesy import distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.reason.linking.entities import mask_of
 from geosdk.reason.linking.mentions import MARK, Mention
+from geosdk.reason.linking.needs import bears_on
 from geosdk.reason.linking.ranker import lies_in
-from geosdk.reason.linking.words import CLASS_WORDS, GRAMMAR_WORDS, word_set
+from geosdk.reason.linking.words import CLASS_WORDS, GRAMMAR_WORDS, english_words, word_set
 from geosdk.reason.operators import Trait, named_with
 from geosdk.reason.program.syntax import Call
-from geosdk.reason.program.values import Numbers, Result, Sort, Things, Truth
-from geosdk.reason.vocabulary import KINDS, Kind
+from geosdk.reason.program.values import Sort, Things
+from geosdk.reason.vocabulary import Kind
 from geosdk.reason.vocabulary.conditions import Condition
 
 # From this probability, the tagger's word is taken that a stretch of the question means something.
@@ -55,14 +56,9 @@ _NOUN_AFTER = re.compile(r" ([^\W\d]{3,})(?: (?:located|found|situated))?\W*", r
 _PLACING = word_set("""
     located locate location situated found exactly precisely roughly approximately geographically actually really again
     anyway then now today here pls plz thanks thx mate lol map area region district""")
-_LEVELS = ("continent", "country", "state", "county", "city")
-_ASKS_LEVEL = re.compile(rf"^(?:in )?(?:what|which) ({'|'.join(_LEVELS)}) (?:is|are|was|am|do|does|has)\b", re.I)
-_REGION = re.compile(r"\bregions?\b", re.I)
-_ASKS_TRUTH = re.compile(
-    r"^is (?!there\b|this\b|that\b|it\b)(?:[\w'.-]+ ){1,4}an? (?!.*\b(?:or|near\w*|close\w*|around)\b)[\w -]+\W*$", re.I
-)
-_ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
-_ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
+_QUALIFIED = re.compile(r"(?: \w+)?, ")
+_NARROWED_RANK = re.compile(r"\b\w+est ([^\W\d]+) (\w+)")
+_GREETING = re.compile(r"\b(?:say|for|is) \W?(good (?:morning|afternoon|evening|night))\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -119,44 +115,10 @@ def unaccounted(
     missed = tagged or [
         *_passed_over(question, mentions, program),
         *_loose_names(question, loose, mentions, program),
-        *_loose_goods(question, loose, mentions, program),
+        *_loose_wants(question, loose, mentions, program),
+        *_loose_qualifiers(question, loose, mentions, program),
     ]
     return [text.strip("?!.,;: ") for text in missed]
-
-
-def is_circular(question: str, mentions: Sequence[Mention], program: Sequence[Call], result: Result) -> bool:
-    """Whether "which state is Ohio in?" got Ohio. A city may be its own country, and a nickname asks for the name."""
-    last = program[-1]
-    if last.name != "at" or last.arguments[1].name != MARK or not isinstance(result, Things):
-        return False
-    named = mentions[last.arguments[1].index or 0].value
-    if last.arguments[0].name == "country" or not result.meant:
-        return False
-    if result.meant != named.meant:  # "which region is Reno, Nevada in?" asks for more than it says
-        is_said = f" {name_key(named.written)}".endswith(f" {name_key(result.meant[0].name or '')}")
-        return (
-            is_said
-            and name_key(named.written) != name_key(result.meant[0].name or "")
-            and bool(_REGION.search(question))
-        )
-    return not named.written or name_key(result.meant[0].name or "").split()[:1] == name_key(named.written).split()[:1]
-
-
-def wrong_type(question: str, result: Result) -> str | None:
-    """What the question asked for, if the result is something else: a country for a county, a yes for a count."""
-    if level := _ASKS_LEVEL.match(question):
-        kind = KINDS[level[1].casefold()]
-        others = [KINDS[name] for name in _LEVELS if name != kind.name]
-        things = result.meant if isinstance(result, Things) else ()
-        is_other = any(not kind.holds(thing) and any(other.holds(thing) for other in others) for thing in things)
-        return f"a {kind.label}" if is_other or isinstance(result, Truth | Numbers) else None
-    if _ASKS_TRUTH.match(question) and isinstance(result, Things):
-        return "a yes or no"
-    if _ASKS_FIGURE.match(question) and isinstance(result, Truth):
-        return "a figure"
-    if _ASKS_TIME.search(question) and (isinstance(result, Truth) or getattr(result, "unit", None) == "year"):
-        return "a time of day"
-    return None
 
 
 def _restates(question: str, mention: Mention, taken: Mention) -> bool:
@@ -210,15 +172,38 @@ def _noun_after(question: str, mentions: Sequence[Mention], name: Mention) -> st
     return None if key in GRAMMAR_WORDS | _PLACING or key in CLASS_WORDS else match[1]
 
 
-def _loose_goods(
+def _loose_wants(
     question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
 ) -> Iterator[str]:
-    """Just any shop will not do for someone who has said what they want."""
+    """A diet or a wheelchair is never small talk in a search, and just any shop will not do for what was wanted."""
     taken = (mentions[at.index or 0].value for call in program for at in call.arguments if at.name == MARK)
-    if any(isinstance(kind, Kind) and kind.name == "shop" for kind in taken):
-        for word in loose:
-            if word.mention is not None and mentions[word.mention].sort == Sort.CLASS:
+    kinds = [kind for kind in taken if isinstance(kind, Kind)]
+    is_search = any(Trait.SEARCH in call.traits for call in program)
+    for word in loose:
+        match None if word.mention is None else mentions[word.mention].value:
+            case Kind() if any(kind.name == "shop" for kind in kinds):
                 yield question[word.start : word.end]
+            case Condition(is_need=True) as need if is_search and all(bears_on(need, kind) for kind in kinds):
+                yield question[word.start : word.end]
+
+
+def _loose_qualifiers(
+    question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
+) -> Iterator[str]:
+    """Half of "Lake Nowhere, Ohio", a strange word before a ranked class, or a greeting that is not held."""
+    untaken = {word.mention for word in loose}
+    if len(mentions) > 1 and mentions[-1].mask in ("state", "country") and mentions[-2].sort == Sort.THINGS:
+        name, region = mentions[-2:]
+        is_last = not any(map(str.isalnum, question[region.end :]))
+        is_half = len(untaken & {len(mentions) - 2, len(mentions) - 1}) == 1
+        if is_half and is_last and name.end > name.start and _QUALIFIED.fullmatch(question, name.end, region.start):
+            yield question[name.start : region.end]
+    for match in _NARROWED_RANK.finditer(question):
+        is_strange = name_key(match[1]) not in english_words() and name_key(match[2]) in CLASS_WORDS
+        if is_strange and not any(mention.overlaps(*match.span(1)) for mention in mentions):
+            yield match[1]
+    if program[-1].name == "phrase" and (greeting := _GREETING.search(question)):
+        yield greeting[1]
 
 
 def _passed_over(question: str, mentions: Sequence[Mention], program: Sequence[Call]) -> Iterator[str]:

@@ -23,7 +23,7 @@ _PRONOUN = re.compile(r"\b(?:it|its|they|their|them|that|(?<!\bis )(?<!\bare )th
 _DEICTIC = re.compile(r"\b(?:this|these|here)\b", re.I)
 _OF_THE_LOCALS = re.compile(r"(?:what|which) (?:\w+ ){1,3}do (?:they \w+|(?:i|we) need)\W*", re.I)
 # One clause that ends in it, so that nothing in the question itself can be meant.
-_THERE = re.compile(r"[\w' ]+(?<!\bis)(?<!\bare)(?<!\bwas)(?<!\bwere)(?<!\bup)(?<!\bover) there\W*", re.I)
+_THERE = re.compile(r"[\w' ]+(?<!\bis)(?<!\bare)(?<!\bwas)(?<!\bwere)(?<!\bup) there\W*", re.I)
 # A name that no snapshot holds is still what the next "there" means.
 UNKNOWN = "urn:geosdk:unknown"
 # With more than this, a conversation of "another one" has gone on long enough.
@@ -76,7 +76,10 @@ def dangles(question: str, links: Sequence[Link], situation: Context) -> bool:
     is_of_a_venue = any(Trait.HOURS in call.traits for call in calls) or bool(symbols & {"phone", "website"})
     is_named = any(symbol.name == MARK and symbol.sort != Sort.MONTH for call in calls for symbol in call.arguments)
     is_shown = any(link.hop.from_photo or Trait.SEARCH in link.call.traits for link in links)
-    is_elsewhere = bool(_THERE.fullmatch(question)) and not situation.has_photo and situation.topic is None
+    is_pointing = any(call.name in ("at", "describe") for call in calls)  # "what is that tower over there?"
+    is_elsewhere = (
+        bool(_THERE.fullmatch(question)) and not is_pointing and not situation.has_photo and situation.topic is None
+    )
     return (is_of_a_venue or is_elsewhere) and not (is_named or is_shown or _DEICTIC.search(question))
 
 

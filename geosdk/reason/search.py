@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import Any, Protocol, TypeVar
 
-from geosdk.reason.accounting import Word, is_circular, left_out, unaccounted, words_of, wrong_type
+from geosdk.reason.accounting import Word, left_out, unaccounted, words_of
 from geosdk.reason.answer.wording import listed, sentence, statement
 from geosdk.reason.context import Ablation
 from geosdk.reason.linking.mentions import Mention, masked
+from geosdk.reason.misreadings import is_misread, wrong_type
 from geosdk.reason.program.execute import Link, run_step
 from geosdk.reason.program.step import Setting
 from geosdk.reason.program.syntax import STOP, Call
@@ -119,8 +120,8 @@ def _accounted(question: str, words: Sequence[Word], mentions: Sequence[Mention]
         quoted = listed((f'"{text}"' for text in missed), "or")
         dead_end = DeadEndError("not_understood", f"I can't check {quoted}")
         return replace(leaf, dead_end=dead_end, unaccounted=tuple(missed))
-    if is_circular(question, mentions, leaf.program, result := leaf.links[-1].result):
-        return replace(leaf, dead_end=DeadEndError("not_understood", f"{result.says}, so I may have misread you"))
+    if is_misread(question, mentions, leaf.program, result := leaf.links[-1].result):
+        return replace(leaf, dead_end=DeadEndError("not_understood", UNCLEAR))
     if asked := wrong_type(question, result):
         return replace(leaf, dead_end=DeadEndError("not_covered", f"that asks for {asked}, and I found none"))
     return leaf

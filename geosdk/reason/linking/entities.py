@@ -15,6 +15,7 @@ from geosdk.reason.linking.kind_words import Role, lexicon, phrase_key
 from geosdk.reason.linking.mentions import Mention
 from geosdk.reason.linking.names import NameSpotter
 from geosdk.reason.linking.namesakes import plausible
+from geosdk.reason.linking.needs import with_needs
 from geosdk.reason.linking.qualifiers import WELL_KNOWN_CODES
 from geosdk.reason.linking.ranker import IN_TOWN_KM, Clues, Group, Whereabouts, famous_sights, group_of, lies_in, ranked
 from geosdk.reason.linking.spans import find_spans
@@ -85,7 +86,7 @@ class Linker:
             # What a name leaves of a longer span may still be a mention: "is Cafe Regatta open 24 hours".
             constants = find_spans(_blanked(question, names), self._kinds.mentions)
         found = [*names, *_clear_of(positions, names), *_clear_of(constants, [*names, *positions])]
-        return sorted(found, key=lambda mention: mention.start)[-MAX_MENTIONS:]
+        return with_needs(question, sorted(found, key=lambda mention: mention.start)[-MAX_MENTIONS:])
 
     def choices(self, sentence: Sentence, here: Whereabouts) -> list[Choice]:
         """The names, each with the clues to its meaning."""

@@ -14,11 +14,11 @@ MAX_PHRASE_WORDS = 6
 MAX_CHAIN_WORDS = 3
 MAX_LEAD_WORDS = 12
 _TAGGED = EVERYDAY["tagged"].split()
-_SERVES_FOOD = {"eatery", "restaurant", "fast_food", "cafe", "bar", "pub", "bakery"}
+SERVES_FOOD = {"eatery", "restaurant", "fast_food", "cafe", "bar", "pub", "bakery"}
 # The kinds that each sort of word narrows.
 _NARROWED = {
-    Role.DISH: _SERVES_FOOD,
-    Role.CUISINE: _SERVES_FOOD,
+    Role.DISH: SERVES_FOOD,
+    Role.CUISINE: SERVES_FOOD,
     Role.FAITH: {"church", "temple", "place_of_worship"},
     Role.EMBASSY: {"embassy"},
 }
@@ -340,7 +340,7 @@ class _Reading:
                 return None
             if brand and name in CATALOGUE:
                 # "Tesco petrol station" is not the shop, but "Lidl supermarket" is any Lidl.
-                is_same = name in ("shop", "supermarket", "grocery", "station") or name in _SERVES_FOOD | {"hotel"}
+                is_same = name in ("shop", "supermarket", "grocery", "station") or name in SERVES_FOOD | {"hotel"}
                 name = brand if is_same else f"{name}@{brand.partition('@')[2]}"
             elif condition := self._condition(phrase, name):
                 is_snack = Role.DISH in phrase.senses and name in ("bar", "fast_food")

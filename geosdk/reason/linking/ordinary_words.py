@@ -69,6 +69,8 @@ class NameFilter:
                 return self._outweighs_reading(sentence, span, bearers)
             if _is_description(sentence, span):
                 return False
+        if self._is_possessive(sentence, span):
+            return False
         if any(self._is_plain(sentence, span, match, salience(match)) for match in span.matches):
             return True
         words, slot = sentence.tokens[span.first : span.last + 1], sentence.slot(span.first, span.last)
@@ -94,6 +96,15 @@ class NameFilter:
         if is_english and not sentence.may_end_name(span.last):
             return False
         return any(self._is_expected(sentence, span, match, salience(match)) for match in places)
+
+    def _is_possessive(self, sentence: Sentence, span: Span) -> bool:
+        """Whether it is "my son", and not Mỹ Sơn. A shop close by may be called so."""
+        words = sentence.tokens[span.first : span.last + 1]
+        if words[0].key not in DETERMINERS or words[-1].capitalised or sentence.key(span.first - 1) in ("of", "in"):
+            return False
+        is_typed_plainly = sentence.written(span.first, span.last).isascii()
+        is_venue = any(group_of(match.thing) is Group.LOCAL for match in span.matches)
+        return is_typed_plainly and not is_venue and all(word.key in self._ordinary for word in words)
 
     def _outweighs_reading(self, sentence: Sentence, span: Span, bearers: Bearers) -> bool:
         """Whether the words of a kind of place or of a time are a name here: "the population of Spa", "spring tx"."""

@@ -51,6 +51,7 @@ _CLOCKS = tuple(
         rf"\b(?:(?P<half>half past|quarter past|quarter to) )?{_HOUR}(?:[:.h](?P<minute>[0-5]\d))?"
         r" ?(?:(?P<meridiem>[ap])\.?m\b\.?|(?:o'? ?clock )?(?:in the|at) (?P<part>morning|afternoon|evening|night)\b)",
         rf"(?<![\d.,:-])\b{_HOUR}[:h](?P<minute>[0-5]\d)\b(?![:.,]\d)",
+        rf"\b{_HOUR}\.(?P<minute>[0-5]\d)(?= (?:tonight|this (?:morning|afternoon|evening))\b)",
         rf"\b(?P<half>half past|quarter past|quarter to) {_HOUR}\b",
         rf"\b{_HOUR} ?o'? ?clock\b",
         r"\b(?P<named>noon|midday|midnight)\b(?! sun)",
@@ -87,7 +88,7 @@ def _together(question: str, first: Mention, second: Mention) -> Mention | None:
     for day, other in ((first.value, second.value), (second.value, first.value)):
         if day.names_day and other.has_clock and not other.names_day:
             clock, is_vague = other.clock, other.is_vague_hour
-            if is_vague and day.clock:  # "tonight at 9"
+            if day.clock and (is_vague or 4 < clock.hour < 12 <= day.clock.hour):  # "tonight at 9", "7:30 tonight"
                 clock, is_vague = clock.replace(hour=clock.hour % 12 + 12 * (day.clock.hour >= 12)), False
             period = replace(day, clock=clock, is_vague_hour=is_vague, lasts=None, name=name)
             return Mention(start, end, "time", Sort.MONTH, period)

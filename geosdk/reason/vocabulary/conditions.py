@@ -46,6 +46,11 @@ class Condition:
     relation: str | None = None
     detail: Callable[[Thing, Tags], str] | None = None
 
+    @property
+    def is_need(self) -> bool:
+        """Whether a person cannot do without it: a diet, or access with a wheelchair."""
+        return any(key == "wheelchair" or key.startswith("diet:") for key in self.keys)
+
     def negated(self) -> "Condition":
         def test(thing: Thing, tags: Tags) -> bool | None:
             return None if (verdict := self.test(thing, tags)) is None else not verdict
