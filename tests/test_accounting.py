@@ -14,9 +14,10 @@ WHEN = "2027-01-15T12:00:00Z"
         ("nearest hotel with comfy beds", "comfy beds"),
         ("Where is the nearest cafe that my aunt would like?", "aunt"),
         ("What was the population of Lisbon in 1750?", "1750"),
-        ("where are pacific salmon found", "salmon"),
+        ("where is utah caverns located", "caverns"),
         ("what time is it in Brindlewick Falls, Ohio", "Brindlewick"),
-        ("I'm vegan, where is the nearest place I can eat?", "vegan"),
+        ("My wife is vegan, where is the nearest place she can eat?", "vegan"),
+        ("what is the largest city in spain by area", "by area"),
         ("need a new jacket, shop?", "jacket"),
         ("nearest pharmacy north-east of here", "north-east"),
     ],
@@ -68,6 +69,10 @@ def test_restating_the_question_or_naming_another_place_is_no_answer(geo, questi
 
 def test_question_about_an_airport_is_not_about_the_next_one(geo):
     assert geo.ask("what is the airport code for tampa international airport").values in ([], ["TPA"])
+
+
+def test_kind_that_is_not_known_is_not_guessed(geo):
+    assert geo.ask("kids want zorblies wheres the nearest", at=STATION).status == "unknown"
 
 
 def test_islet_of_a_city_does_not_hold_the_sights_around_it(geo):

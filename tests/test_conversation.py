@@ -30,6 +30,7 @@ def talk(geo, *questions, at=None):
         (["Where is the Eiffel Tower?", "when was it built"], [1889]),
         (["What is the currency of Japan?", "do they drive on the left there"], [True]),
         (["What is the capital of Peru?", "n chile", "wb kenya"], ["Nairobi"]),
+        (["Which country is Porto in?", "what is its population"], [pytest.approx(250_000, rel=0.15)]),
         (["Where is Kyoto?", "What is the currency here?"], ["euro"]),
     ],
 )

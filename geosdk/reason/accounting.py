@@ -58,6 +58,7 @@ _PLACING = word_set("""
     anyway then now today here pls plz thanks thx mate lol map area region district""")
 _QUALIFIED = re.compile(r"(?: \w+)?, ")
 _NARROWED_RANK = re.compile(r"\b\w+est ([^\W\d]+) (\w+)")
+_BY_AREA = re.compile(r"\b(?:by|in) (?:land |surface |total )?area\b(?! of the)", re.I)
 _GREETING = re.compile(r"\b(?:say|for|is) \W?(good (?:morning|afternoon|evening|night))\b", re.I)
 
 
@@ -99,6 +100,13 @@ def left_out(question: str, words: Sequence[Word], mentions: Sequence[Mention], 
         if any(_restates(question, mention, mentions[other]) for other in taken)
     }
     return [word for word in words if word.mention not in said]
+
+
+def is_echoed(words: str, program: Sequence[Call], said: str) -> bool:
+    """Whether the fact that was found speaks of them itself, as that on vignettes does of "motorways"."""
+    keys, sentence = ({word.removesuffix("s") for word in name_key(text).split()} for text in (words, said))
+    is_one_fact = len(program) == 1 and program[0].name == "follow"
+    return is_one_fact and all(key.isalpha() for key in keys) and keys <= sentence
 
 
 def unaccounted(
@@ -153,7 +161,7 @@ def _loose_names(
             continue
         name = question[mention.start : mention.end]
         if index in untaken:
-            if mention.mask in _PLACE_MASKS and not _CHATTY.search(question):
+            if mention.mask in _PLACE_MASKS and not _CHATTY.search(question[: mention.start] + question[mention.end :]):
                 yield name
         elif (part := _PART_OF.search(question, 0, mention.start)) and not symbols & {part[1].casefold(), "side"}:
             yield part[0] + name
@@ -190,7 +198,7 @@ def _loose_wants(
 def _loose_qualifiers(
     question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
 ) -> Iterator[str]:
-    """Half of "Lake Nowhere, Ohio", a strange word before a ranked class, or a greeting that is not held."""
+    """Half of "Lake Nowhere, Ohio", words that narrow a rank, or a greeting that is not held."""
     untaken = {word.mention for word in loose}
     if len(mentions) > 1 and mentions[-1].mask in ("state", "country") and mentions[-2].sort == Sort.THINGS:
         name, region = mentions[-2:]
@@ -202,6 +210,9 @@ def _loose_qualifiers(
         is_strange = name_key(match[1]) not in english_words() and name_key(match[2]) in CLASS_WORDS
         if is_strange and not any(mention.overlaps(*match.span(1)) for mention in mentions):
             yield match[1]
+    symbols = {symbol.name for call in program for symbol in call.symbols}
+    if "population" in symbols and symbols.isdisjoint(("area", "size")) and (by_area := _BY_AREA.search(question)):
+        yield by_area[0]
     if program[-1].name == "phrase" and (greeting := _GREETING.search(question)):
         yield greeting[1]
 

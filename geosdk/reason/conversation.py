@@ -110,7 +110,7 @@ def _subject(question: str, mentions: Sequence[Mention], links: Sequence[Link]) 
     results: list[Result] = []
     for link in links:
         results += [mentions[symbol.index or 0].value for symbol in link.call.arguments if symbol.name == MARK]
-        results += [] if Trait.PLACING in link.call.traits else [link.result]
+        results += [] if _is_placing(link, links) else [link.result]
     if not links:  # a question that was declined may still have named a place, or been about the same one
         results = [it.value for it in mentions if _PRONOUN.search(question) or not it.mask.startswith(EARLIER)]
     sets = [result for result in results if isinstance(result, Things)]
@@ -120,6 +120,12 @@ def _subject(question: str, mentions: Sequence[Mention], links: Sequence[Link]) 
     subjects = [thing for thing in things if thing.iri not in (HERE, WORLD) and mask_of(thing) not in _NO_SUBJECTS]
     is_claim = bool(links) and isinstance(links[-1].result, Truth)  # "is Norway in the EU?" is about Norway
     return subjects[0 if is_claim else -1] if subjects else None
+
+
+def _is_placing(link: Link, links: Sequence[Link]) -> bool:
+    """After "which country is Ghent in?", "there" is still Ghent."""
+    is_level = link.call.name == "at" and link.call.arguments[0].name in ("county", "state", "country", "continent")
+    return Trait.PLACING in link.call.traits or (is_level and len(links) == 1 and link.call.arguments[1].name == MARK)
 
 
 def _thing(entity: Entity, gazetteer: Gazetteer) -> Thing:

@@ -19,12 +19,18 @@ _ASKS_TRUTH = re.compile(
 _ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
 _ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
 _ASKS_LEAVE = re.compile(r"\bis it (?:all? ?right|ok|okay|fine|safe)\b(?!.*(?:\bnot?\b|n't|\bwithout\b|\bskip))", re.I)
+_NAMES_NO_KIND = re.compile(r"\b(?:nearest|closest)(?: place| one| spot)?\W*$", re.I)
 _SEEKS_ANOTHER = re.compile(r"\b(?:near|close|next|other|another|else|alternat|beside|apart|instead|around|than)", re.I)
 
 
 def is_misread(question: str, mentions: Sequence[Mention], program: Sequence[Call], result: Result) -> bool:
     is_turned_round = program[-1].name == "not" and bool(_ASKS_LEAVE.search(question))
-    return is_turned_round or _is_circular(mentions, program, result) or _swaps_subject(question, mentions, program)
+    return (
+        is_turned_round
+        or _is_circular(mentions, program, result)
+        or _swaps_subject(question, mentions, program)
+        or _invents_kind(question, program)
+    )
 
 
 def wrong_type(question: str, result: Result) -> str | None:
@@ -67,3 +73,12 @@ def _swaps_subject(question: str, mentions: Sequence[Mention], program: Sequence
             if origin and kind.holds(origin[0]) and not _SEEKS_ANOTHER.search(question):
                 return True
     return False
+
+
+def _invents_kind(question: str, program: Sequence[Call]) -> bool:
+    """Whether "I need a flugelhorn, where's the nearest?" was taken for a class that it has no word for."""
+    if len(program) > 1 or program[0].name != "nearest" or not _NAMES_NO_KIND.search(question):
+        return False
+    kind = KINDS.get(program[0].arguments[0].name)
+    labels = [word for pair in kind.labels for label in pair for word in name_key(label).split()] if kind else None
+    return labels is not None and set(labels).isdisjoint(name_key(question).split())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import Any, Protocol, TypeVar
 
-from geosdk.reason.accounting import Word, left_out, unaccounted, words_of
+from geosdk.reason.accounting import Word, is_echoed, left_out, unaccounted, words_of
 from geosdk.reason.answer.wording import listed, sentence, statement
 from geosdk.reason.context import Ablation
 from geosdk.reason.linking.mentions import Mention, masked
@@ -116,11 +116,14 @@ def _accounted(question: str, words: Sequence[Word], mentions: Sequence[Mention]
         return leaf
     loose = left_out(question, words, mentions, leaf.program)
     leaf = replace(leaf, doubt=max((word.meaning for word in loose), default=0.0))
-    if missed := unaccounted(question, loose, mentions, leaf.program):
+    said = statement(result := leaf.links[-1].result)
+    if missed := [
+        it for it in unaccounted(question, loose, mentions, leaf.program) if not is_echoed(it, leaf.program, said)
+    ]:
         quoted = listed((f'"{text}"' for text in missed), "or")
         dead_end = DeadEndError("not_understood", f"I can't check {quoted}")
         return replace(leaf, dead_end=dead_end, unaccounted=tuple(missed))
-    if is_misread(question, mentions, leaf.program, result := leaf.links[-1].result):
+    if is_misread(question, mentions, leaf.program, result):
         return replace(leaf, dead_end=DeadEndError("not_understood", UNCLEAR))
     if asked := wrong_type(question, result):
         return replace(leaf, dead_end=DeadEndError("not_covered", f"that asks for {asked}, and I found none"))

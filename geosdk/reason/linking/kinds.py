@@ -88,7 +88,7 @@ _CLOSE_BY = re.compile(
 )
 _ENDS_NAME = re.compile(
     r"$|(?:near|nearby|to|from|in|at|on|around|within|with|that|thats|which|is|open|please|pls|and|or|north|south|east|"
-    r"west|here|close|for|of|now|today|tonight|tomorrow|branch|location|outlet)\b"
+    r"west|here|close|for|of|now|today|tonight|tomorrow|branch|location|outlet|whats|wheres|where|what|asap)\b"
 )
 _SMALL_TALK = re.compile(rf"(?:please|pls|plz|asap|now|urgent|urgently|help|hi|hey|ok|quick|some| )*{_FILLER}")
 _JOINS = re.compile(
@@ -303,7 +303,8 @@ class _Reading:
             stop += following in _FARE
             is_wanted = self._is_wanted(first, stop) and _ENDS_NAME.match(self._text(stop))
             is_fare = stop > phrase.stop or Role.DISH in senses
-            is_asked_for = is_fare and _ANY.search(self._text(0, first)) and _ENDS_NAME.match(self._text(stop))
+            is_looked_for = _ANY.search(self._text(0, first)) or {"nearest", "closest"} & set(self._keys[stop:])
+            is_asked_for = is_fare and is_looked_for and _ENDS_NAME.match(self._text(stop))
             return (f"{seller}+{condition}" if is_wanted or is_asked_for else None), stop
         if Role.NEED in senses and self._is_wanted(first, stop) and not self._goes_on(phrase):
             return senses[Role.NEED], stop

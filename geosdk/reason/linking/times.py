@@ -52,7 +52,7 @@ _CLOCKS = tuple(
         r" ?(?:(?P<meridiem>[ap])\.?m\b\.?|(?:o'? ?clock )?(?:in the|at) (?P<part>morning|afternoon|evening|night)\b)",
         rf"(?<![\d.,:-])\b{_HOUR}[:h](?P<minute>[0-5]\d)\b(?![:.,]\d)",
         rf"\b{_HOUR}\.(?P<minute>[0-5]\d)(?= (?:tonight|this (?:morning|afternoon|evening))\b)",
-        rf"\b(?P<half>half past|quarter past|quarter to) {_HOUR}\b",
+        rf"\b(?P<half>half past|quarter past|quarter to|(?<=\bat )half) {_HOUR}\b",
         rf"\b{_HOUR} ?o'? ?clock\b",
         r"\b(?P<named>noon|midday|midnight)\b(?! sun)",
         rf"(?:(?<=\bat )|(?<=\bafter )|(?<=\buntil )|(?<=\btill )|(?<=\bpast )){_HOUR}"
@@ -62,7 +62,7 @@ _CLOCKS = tuple(
 _DELAY = re.compile(
     rf"(?<=\bin )(?P<count>\d{{1,3}}|half an|an|{'|'.join(_HOURS)}) ?(?P<unit>hours?|hrs?|minutes?|mins?|days?)\b", re.I
 )
-_HALVES = {"half past": 30, "quarter past": 15, "quarter to": -15}
+_HALVES = {"half past": 30, "half": 30, "quarter past": 15, "quarter to": -15}
 _JOINING = re.compile(r",? ?(?:at|on|from|after|by|around)? ?(?:the )?", re.I)
 
 

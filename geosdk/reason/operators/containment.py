@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Thing
 from geosdk.knowledge.geodesy import Position, distance_km
+from geosdk.knowledge.names import name_key
 from geosdk.knowledge.spatial import Nearby, gap
 from geosdk.knowledge.terms import OSM, expand
 from geosdk.reason.answer.wording import amount, called, names_of, with_article
@@ -67,6 +68,8 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
         raise DeadEndError("not_covered", f"I cannot tell which {kind.label} goes with {place.name}")
     position = hop.position(thing, scale_km=_LEVELS.get(kind.name, nearness.scale_of(kind)))
     found = getattr(around(hop, thing), kind.name) if kind.name in _LEVELS else _feature_at(hop, kind, position)
+    if kind.name == "street" and thing.iri.startswith(OSM):
+        found = _street_of_address(hop, thing, position) or found
     if small := _small_water(hop, kind, position, found):
         found = small
     # A wide river is drawn as a line down its middle, and an estuary not at all, but its town is linked to it.
@@ -95,6 +98,14 @@ def _reach_km(kind: Kind, thing: Thing) -> float:
     """A lake or an island that is held only as a point has its shore some way from it."""
     is_unbounded = not thing.has_shape and kind.name in ("island", "lake", "desert", "range")
     return max(kind.reach_km or 0, UNBOUNDED_REACH_KM * is_unbounded)
+
+
+def _street_of_address(hop: Hop, thing: Thing, position: Position) -> Thing | None:
+    """A shop on a corner is often nearer to another street than to its own."""
+    if not (name := candidates.tags_of(hop.knowledge, [thing], ["addr:street"])[thing.iri].get("addr:street")):
+        return None
+    nearby = hop.knowledge.spatial.within(position, SHORT_WALK_KM, KINDS["street"].iri)
+    return next((near.thing for near in nearby if name_key(near.thing.name or "") == name_key(name)), None)
 
 
 def _small_water(hop: Hop, kind: Kind, position: Position, great: Thing | None) -> Thing | None:
