@@ -17,7 +17,6 @@ WHEN = "2027-01-15T12:00:00Z"
         ("where is utah caverns located", "caverns"),
         ("what time is it in Brindlewick Falls, Ohio", "Brindlewick"),
         ("My wife is vegan, where is the nearest place she can eat?", "vegan"),
-        ("what is the largest city in spain by area", "by area"),
         ("need a new jacket, shop?", "jacket"),
         ("nearest pharmacy north-east of here", "north-east"),
     ],
@@ -73,6 +72,11 @@ def test_question_about_an_airport_is_not_about_the_next_one(geo):
 
 def test_kind_that_is_not_known_is_not_guessed(geo):
     assert geo.ask("kids want zorblies wheres the nearest", at=STATION).status == "unknown"
+
+
+def test_population_is_no_answer_to_an_area(geo):
+    answer = geo.ask("what is the largest city in spain by area")
+    assert (answer.status, "area" in answer.text) == ("unknown", True)
 
 
 def test_islet_of_a_city_does_not_hold_the_sights_around_it(geo):

@@ -58,7 +58,6 @@ _PLACING = word_set("""
     anyway then now today here pls plz thanks thx mate lol map area region district""")
 _QUALIFIED = re.compile(r"(?: \w+)?, ")
 _NARROWED_RANK = re.compile(r"\b\w+est ([^\W\d]+) (\w+)")
-_BY_AREA = re.compile(r"\b(?:by|in) (?:land |surface |total )?area\b(?! of the)", re.I)
 _GREETING = re.compile(r"\b(?:say|for|is) \W?(good (?:morning|afternoon|evening|night))\b", re.I)
 
 
@@ -198,7 +197,7 @@ def _loose_wants(
 def _loose_qualifiers(
     question: str, loose: Sequence[Word], mentions: Sequence[Mention], program: Sequence[Call]
 ) -> Iterator[str]:
-    """Half of "Lake Nowhere, Ohio", words that narrow a rank, or a greeting that is not held."""
+    """Half of "Lake Nowhere, Ohio", a strange word that narrows a rank, or a greeting that is not held."""
     untaken = {word.mention for word in loose}
     if len(mentions) > 1 and mentions[-1].mask in ("state", "country") and mentions[-2].sort == Sort.THINGS:
         name, region = mentions[-2:]
@@ -210,9 +209,6 @@ def _loose_qualifiers(
         is_strange = name_key(match[1]) not in english_words() and name_key(match[2]) in CLASS_WORDS
         if is_strange and not any(mention.overlaps(*match.span(1)) for mention in mentions):
             yield match[1]
-    symbols = {symbol.name for call in program for symbol in call.symbols}
-    if "population" in symbols and symbols.isdisjoint(("area", "size")) and (by_area := _BY_AREA.search(question)):
-        yield by_area[0]
     if program[-1].name == "phrase" and (greeting := _GREETING.search(question)):
         yield greeting[1]
 

@@ -18,6 +18,7 @@ _ASKS_TRUTH = re.compile(
 )
 _ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
 _ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
+_BY_AREA = re.compile(r"\b(?:by|in) (?:land |surface |total )?area\b(?! of the)", re.I)
 _ASKS_LEAVE = re.compile(r"\bis it (?:all? ?right|ok|okay|fine|safe)\b(?!.*(?:\bnot?\b|n't|\bwithout\b|\bskip))", re.I)
 _NAMES_NO_KIND = re.compile(r"\b(?:nearest|closest)(?: place| one| spot)?\W*$", re.I)
 _SEEKS_ANOTHER = re.compile(r"\b(?:near|close|next|other|another|else|alternat|beside|apart|instead|around|than)", re.I)
@@ -45,6 +46,8 @@ def wrong_type(question: str, result: Result) -> str | None:
     is_us_state = any(KINDS["state"].holds(it) and expand("dbr:United_States") in it.countries for it in things)
     if is_us_state and _ASKS_REGION.search(question):
         return "a region"
+    if _BY_AREA.search(question) and " population" in result.says and "population" not in question.lower():
+        return "an area"  # a town's size is its population
     if _ASKS_TRUTH.match(question) and things:
         return "a yes or no"
     if _ASKS_FIGURE.match(question) and isinstance(result, Truth):

@@ -88,7 +88,7 @@ _CLOSE_BY = re.compile(
 )
 _ENDS_NAME = re.compile(
     r"$|(?:near|nearby|to|from|in|at|on|around|within|with|that|thats|which|is|open|please|pls|and|or|north|south|east|"
-    r"west|here|close|for|of|now|today|tonight|tomorrow|branch|location|outlet|whats|wheres|where|what|asap)\b"
+    r"west|here|close|for|of|now|today|tonight|tomorrow|branch|location|outlet|whats|wheres|what|asap)\b"
 )
 _SMALL_TALK = re.compile(rf"(?:please|pls|plz|asap|now|urgent|urgently|help|hi|hey|ok|quick|some| )*{_FILLER}")
 _JOINS = re.compile(
