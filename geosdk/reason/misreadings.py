@@ -7,7 +7,7 @@ from geosdk.knowledge.names import name_key
 from geosdk.knowledge.terms import expand
 from geosdk.reason.linking.mentions import MARK, Mention
 from geosdk.reason.program.syntax import Call
-from geosdk.reason.program.values import Numbers, Result, Things, Truth
+from geosdk.reason.program.values import Numbers, Result, Things, Truth, Words
 from geosdk.reason.vocabulary import KINDS
 
 _LEVELS = ("continent", "country", "state", "county", "city")
@@ -15,6 +15,9 @@ _ASKS_LEVEL = re.compile(rf"^(?:in )?(?:what|which) ({'|'.join(_LEVELS)}) (?:is|
 _ASKS_REGION = re.compile(r"\b(?:what|which) (?:\w+ ){0,4}regions?\b", re.I)
 _ASKS_TRUTH = re.compile(
     r"^is (?!there\b|this\b|that\b|it\b)(?:[\w'.-]+ ){1,4}an? (?!.*\b(?:or|near\w*|close\w*|around)\b)[\w -]+\W*$", re.I
+)
+_ASKS_WHETHER = re.compile(
+    r"(?:^|[,.] )(?:is it|will it be) (?!.*\b(?:or|what|when|where|which|how|time)\b)[^,.]+$", re.I
 )
 _ASKS_FIGURE = re.compile(r"^how (?:many|far|tall|high|deep|old)\b", re.I)
 _ASKS_TIME = re.compile(r"^what time\b(?! ?zone| of (?:the )?year)|\b(?:opens|closes|shuts) (?:at|when) ?\?", re.I)
@@ -48,7 +51,7 @@ def wrong_type(question: str, result: Result) -> str | None:
         return "a region"
     if _BY_AREA.search(question) and " population" in result.says and "population" not in question.lower():
         return "an area"  # a town's size is its population
-    if _ASKS_TRUTH.match(question) and things:
+    if (things and _ASKS_TRUTH.match(question)) or (isinstance(result, Words) and _ASKS_WHETHER.search(question)):
         return "a yes or no"
     if _ASKS_FIGURE.match(question) and isinstance(result, Truth):
         return "a figure"

@@ -18,15 +18,16 @@ FLOORS = {
     "street-osv5m": {"country": 36},
     "street-dev": {"25 km": 13, "750 km": 56.5, "country": 74, "located": 40, "located rightly": 95},
     "trips": {"25 km with fixes": 87, "country with none": 75, "located rightly with wrong clocks": 92},
-    "travel-dev": {"right": 89.5, "wrong": 1},
+    "travel-dev": {"right": 94, "wrong": 1},
     "travel-dev from photos": {"right": 39.5, "wrong": 4.5},
-    "nearby-dev": {"right": 94.5, "wrong": 2},
-    "mintaka-dev": {"right": 43.5, "wrong": 10.5},
+    "nearby-dev": {"right": 96, "wrong": 2},
+    "trips-dev": {"right": 91.5, "wrong": 2},
+    "mintaka-dev": {"right": 47.5, "wrong": 8.5},
     "own questions": {"right": 97.5, "wrong": 2},
 }
 # Model-written and model-labelled, and never trained on.
 OWN_QUESTIONS = Path(__file__).with_name("questions.jsonl")
-NEARBY_EXTRACTS = ("liechtenstein", "london-centre", "monaco")
+NEARBY_EXTRACTS = ("liechtenstein", "london-centre", "monaco", "moscow-centre")
 
 
 def assert_floors(name, figures):
@@ -109,4 +110,5 @@ def with_extracts(bundle_path, shared, tmp_path):
 
 
 def test_questions_on_what_is_nearby_are_answered(with_extracts, shared):
-    assert_floors("nearby-dev", asked(with_extracts, shared / "questions" / "nearby-dev.jsonl"))
+    for name in ("nearby-dev", "trips-dev"):
+        assert_floors(name, asked(with_extracts, shared / "questions" / f"{name}.jsonl"))

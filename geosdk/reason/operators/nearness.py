@@ -99,7 +99,8 @@ def _nearest(hop: Hop, kind: Kind, place: Things, *, way: str = "", rank: int = 
         if near.thing.iri in hop.setting.excluded:
             skipped.add(near.thing.iri)
             return False
-        is_that_way = not way or (near.distance_km > 0 and way in _way_to(near))
+        lies_all_around = kind.name in ("desert", "range")  # for someone who is in it
+        is_that_way = not way or (way in _way_to(near) if near.distance_km > 0 else lies_all_around)
         # A hamlet that is held for its sight is no city, but it may be the nearest town.
         is_in_class = claim is None or bool(searched.unites) or claim.describes(near.thing)
         if kind.name == "village" and near.thing.is_a("dbo:City") and (near.thing.population or 0) > LARGEST_VILLAGE:
