@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import lzma
 import math
 import re
@@ -10,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from json.encoder import encode_basestring
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,7 +39,7 @@ DECIMALS = 7
 
 def text(value: str, language: str = "") -> str:
     # JSON's string escapes are a subset of N-Quads'.
-    return json.dumps(value, ensure_ascii=False) + (f"@{language}" if language else "")
+    return encode_basestring(value) + (f"@{language}" if language else "")
 
 
 def typed(value: object, datatype: str) -> str:

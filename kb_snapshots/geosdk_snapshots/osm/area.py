@@ -6,6 +6,7 @@ Its header cannot say: the box of a country's extract takes in the neighbours, a
 import json
 import math
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +37,18 @@ class Evidence:
 
     def __init__(self, boxes: Sequence[Any]) -> None:
         self._boxes = boxes
-        self._cells: set[complex] = set()
+        self._cells = [np.zeros(0, complex)]
         self._outlines: list[Any] = []
 
-    def add(self, shape: Any, *, is_administrative: bool) -> None:
-        west, south, east, north = shape.bounds
-        if is_administrative:
-            self._outlines.append(shape)
-        elif max(east - west, north - south) <= SMALL_DEGREES:
-            self._cells.add(complex(round((west + east) / 2 / CELL_DEGREES), round((south + north) / 2 / CELL_DEGREES)))
+    def add(self, shapes: Sequence[Any], is_administrative: Sequence[bool]) -> None:
+        self._outlines += compress(shapes, is_administrative)
+        west, south, east, north = shapely.bounds(shapes).T
+        is_small = (np.maximum(east - west, north - south) <= SMALL_DEGREES) & np.logical_not(is_administrative)
+        cells = np.rint((west + east) / 2 / CELL_DEGREES) + 1j * np.rint((south + north) / 2 / CELL_DEGREES)
+        self._cells.append(cells[is_small])
 
     def area(self) -> Any:
-        cells = np.sort(np.array(list(self._cells), complex))
+        cells = np.unique(np.concatenate(self._cells))
         points = np.column_stack([cells.real, cells.imag]) * CELL_DEGREES
         areas = [self._area_in(box, points) for box in self._boxes or [None]]
         return areas[0] if len(areas) == 1 else shapely.union_all(areas)
@@ -62,9 +63,9 @@ class Evidence:
         inside = shapely.intersects_xy(outlines, points)
         if inside.sum() > 0.9 * len(points):
             # The extract is of these areas; the rest is the margin that was left around them.
-            return outlines.buffer(2 * SLACK_DEGREES, quad_segs=1).simplify(SLACK_DEGREES)
+            return _grown(outlines, 2 * SLACK_DEGREES).simplify(SLACK_DEGREES)
         filled = _filled(points[:: len(points) // MAX_POINTS + 1])
-        return shapely.union(filled, outlines.buffer(SLACK_DEGREES, quad_segs=1)).simplify(SLACK_DEGREES / 2)
+        return shapely.union(filled, _grown(outlines, SLACK_DEGREES)).simplify(SLACK_DEGREES / 2)
 
 
 def read_area(path: Path) -> Any:
@@ -81,20 +82,32 @@ def read_area(path: Path) -> Any:
     return area
 
 
+def _grown(area: Any, degrees: float) -> Any:
+    """By at least so much. A buffer takes 700 bytes a corner while it is made, so each part is thinned first."""
+    parts = shapely.simplify(shapely.get_parts(area), degrees / 4)
+    return shapely.union_all([shapely.Polygon(), *shapely.buffer(parts, degrees * 1.25, quad_segs=1)])
+
+
 def _held(outlines: Sequence[Any], box: Any, points: Any) -> Any:
     """Some tools complete the outline of every area that touches the cut, without what is in it."""
     if not len(points):
         return shapely.Polygon()
-    reach = shapely.envelope(shapely.multipoints(points)) if box is None else box
-    tree = shapely.STRtree(shapely.points(points))
+    reach = shapely.box(*points.min(axis=0), *points.max(axis=0)) if box is None else box
     within = [outline for outline in outlines if outline.intersection(reach).area >= 0.98 * outline.area]
-    return shapely.union_all([shapely.Polygon(), *(it for it in within if _is_peopled(it, tree))])
+    return shapely.union_all([shapely.Polygon(), *(it for it in within if _is_peopled(it, points))])
 
 
-def _is_peopled(outline: Any, tree: Any) -> bool:
-    """Whether features lie deep inside an outline, not only along the edge that it shares with the cut."""
-    core = outline.buffer(-math.sqrt(outline.area) / 10, quad_segs=1)
-    return bool(tree.query(core, "intersects").size)
+def _is_peopled(outline: Any, points: Any) -> bool:
+    """Whether features lie deep inside an outline, not only along the edge that it shares with the cut.
+
+    The points are in order of longitude.
+    """
+    depth = math.sqrt(outline.area) / 10
+    # Shrinking a coastline with all its corners takes far longer than anything else here.
+    core = outline.simplify(depth / 20).buffer(-depth, quad_segs=1)
+    first, last = np.searchsorted(points[:, 0], outline.bounds[::2])
+    shapely.prepare(core)
+    return bool(shapely.intersects_xy(core, points[first:last]).any())
 
 
 def _spans(outlines: Any, box: Any) -> bool:

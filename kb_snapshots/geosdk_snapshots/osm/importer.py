@@ -1,17 +1,16 @@
 """Writing an OpenStreetMap extract as a snapshot."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import shapely
-from tqdm import tqdm
 
+from geosdk._progress import stage_bar
 from geosdk.errors import InputError
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.terms import OSM
@@ -20,7 +19,7 @@ from ..scratch import scratch
 from ..statements import ALIAS, LABEL, SAME_AS, TYPE, SnapshotWriter, term, text
 from . import tags as tagging
 from .area import Evidence
-from .duplicates import Merged, joined, paired
+from .duplicates import BLOCK, SCHEMA, Features, Merged
 from .extract import Extract, open_extract
 from .reader import Feature, Survey, features, has_backdrop
 
@@ -29,7 +28,6 @@ LICENCE = "ODbL 1.0, © OpenStreetMap contributors"
 _SELECTING_TOOLS = re.compile(r"overpass|josm|osmium/|osmfilter|osmconvert|osmosis", re.IGNORECASE)
 MAX_ROADS_WITHOUT_BACKDROP = 20
 _STREET = "gs:Street"
-_SCHEMA = "CREATE TABLE feature (is_line INTEGER, kin TEXT, key TEXT UNIQUE, classes TEXT, tags TEXT, wkb BLOB)"
 
 
 def import_osm(
@@ -42,24 +40,21 @@ def import_osm(
 ) -> None:
     """``area`` is the polygon that the extract was cut by, if known. ``country_at`` gives ISO codes."""
     survey, chief_classes = Survey(), set[str]()
-    with TemporaryDirectory(dir=work) as rewritten, scratch(work, _SCHEMA) as database:
+    with TemporaryDirectory(dir=work) as rewritten, scratch(work, SCHEMA) as database:
         extract = open_extract(path, Path(rewritten))
         evidence = Evidence(extract.header.boxes)
-        database.execute("CREATE INDEX by_kin ON feature (is_line, kin)")
-        found = features(extract, survey, writer.skipped)
-        for feature in tqdm(found, path.name, unit=" features", leave=False, disable=None):
-            evidence.add(feature.shape, is_administrative=not feature.classes)
-            chief_classes.update(feature.classes[:1])
-            database.execute("INSERT OR IGNORE INTO feature VALUES (?, ?, ?, ?, ?, ?)", _row(feature, country_at))
+        staged = Features(database)
+        found = iter(stage_bar(f"Reading {path.name}", features(extract, survey, writer.skipped), unit="features"))
+        while block := list(islice(found, BLOCK)):
+            if area is None:
+                evidence.add([feature.shape for feature in block], [not feature.classes for feature in block])
+            chief_classes.update(name for feature in block for name in feature.classes[:1])
+            staged.add([_with_kin(feature, country_at) for feature in block])
         is_selection = _is_selection(extract, survey, chief_classes)
-        rows = database.execute("SELECT * FROM feature ORDER BY is_line, kin, rowid")
-        for (is_line, _), group in groupby(rows, lambda row: row[:2]):
-            kin = [
-                Feature(key, tuple(classes.split()), json.loads(tags), shapely.from_wkb(wkb), is_line)
-                for _, _, key, classes, tags, wkb in group
-            ]
-            for merged in joined(kin) if is_line else paired(kin):
+        with stage_bar(f"Writing {writer.name}", unit="features", total=len(staged)) as bar:
+            for merged in staged.merged():
                 _write(writer, merged)
+                bar.update(len(merged.members))
     if not writer.entities and survey.unplaced:
         raise InputError(f"{path} gives its places no positions; in Overpass, end with `out geom` or `out center`.")
     if not writer.entities:
@@ -83,7 +78,7 @@ def _is_selection(extract: Extract, survey: Survey, chief_classes: set[str]) -> 
     return survey.roads > MAX_ROADS_WITHOUT_BACKDROP and not has_backdrop(extract)
 
 
-def _row(feature: Feature, country_at: Callable[[Position], str | None]) -> tuple[Any, ...]:
+def _with_kin(feature: Feature, country_at: Callable[[Position], str | None]) -> tuple[Feature, str]:
     """``kin`` groups the objects that could be one thing."""
     if not feature.classes:
         inside = feature.shape.representative_point()
@@ -92,7 +87,7 @@ def _row(feature: Feature, country_at: Callable[[Position], str | None]) -> tupl
         feature, kin = replace(feature, classes=classes), feature.key
     else:
         kin = f"{feature.classes[0]} {feature.tags['name']}" if feature.is_line else feature.classes[0]
-    return (feature.is_line, kin, feature.key, " ".join(feature.classes), json.dumps(feature.tags), feature.shape.wkb)
+    return feature, kin
 
 
 def _write(writer: SnapshotWriter, merged: Merged) -> None:
@@ -109,7 +104,8 @@ def _write(writer: SnapshotWriter, merged: Merged) -> None:
         reason = "ways joined to another" if first.is_line else "outlines merged with their node"
         writer.skipped[reason] += len(others)
     shape = None if isinstance(merged.shape, shapely.Point) else merged.shape
-    writer.add_entity(_iri(first, writer), facts, Position(merged.point.y, merged.point.x), shape)
+    lon, lat = shapely.get_coordinates(merged.point)[0].tolist()
+    writer.add_entity(_iri(first, writer), facts, Position(lat, lon), shape)
 
 
 def _iri(feature: Feature, writer: SnapshotWriter) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -43,7 +44,7 @@ def features(extract: Extract, survey: Survey, skipped: Counter[str]) -> Iterato
     for item in _objects(extract):
         if isinstance(item, osmium.osm.Area) and item.from_way():
             continue
-        tags = {tag.k: tag.v for tag in item.tags}
+        tags = dict(iter(item.tags))
         survey.roads += item.is_way() and "highway" in tags
         rules = tagging.rules_for(tags)
         if not rules and not tagging.admin_level(tags):
@@ -115,6 +116,8 @@ def _drawn(item: Any) -> tuple[str, Any]:
         is_closed = item.num_rings()[0] > 0
         shape = shapely.from_wkb(osmium.geom.WKBFactory().create_multipolygon(item)) if is_closed else None
         return f"relation/{file_id(item.orig_id())}", shape
+    with suppress(RuntimeError, osmium.InvalidLocationError):  # a node is missing, or the way has no length
+        return f"way/{file_id(item.id)}", shapely.from_wkb(osmium.geom.WKBFactory().create_linestring(item))
     points = [(node.lon, node.lat) if node.location.valid() else None for node in item.nodes]
     runs = [list(run) for is_there, run in groupby(points, bool) if is_there]
     lines = [run for run in runs if len(set(run)) > 1]
@@ -126,7 +129,7 @@ def _drawn(item: Any) -> tuple[str, Any]:
 
 
 def _features(key: str, tags: dict[str, str], rules: list[tagging.Rule], shape: Any) -> Iterator[Feature]:
-    is_ring = isinstance(shape, shapely.LineString) and shape.is_closed and len(shape.coords) > 3
+    is_ring = isinstance(shape, shapely.LineString) and shape.is_closed and shapely.get_num_coordinates(shape) > 3
     area = shapely.make_valid(shapely.Polygon(shape.coords)) if is_ring else shape
     lines = [rule for rule in rules if rule.section == "lines"]
     others = [rule for rule in rules if rule.section != "lines"]

@@ -63,17 +63,24 @@ KEYS = sorted(_LEADING_KEYS - {"building"} | {"wikidata", "boundary"})
 def rules_for(tags: Tags) -> list[Rule]:
     """The rows that an object meets, in the table's order, less those that offer what cannot be used."""
     rules = _met(tags)
-    if not rules or any(rule.fits(tags) for rule in _GONE):
+    if not rules or _fits_any(_GONE, tags):
         return []
-    withheld = {name for rule in _WITHHELD if rule.test.fits(tags) for name in rule.classes}
+    withheld = {
+        name for rule in _WITHHELD if rule.test.tests[0][0] in tags and rule.test.fits(tags) for name in rule.classes
+    }
     # disused:amenity=pharmacy outweighs a healthcare=pharmacy left behind, but not the café that is there now.
-    former = {match[1]: value for key, value in tags.items() if (match := _FORMER.fullmatch(key))}
-    ceased = _met({key: value for key, value in former.items() if key not in tags})
+    former = {match[1]: value for key, value in tags.items() if ":" in key and (match := _FORMER.fullmatch(key))}
+    ceased = _met({key: value for key, value in former.items() if key not in tags}) if former else []
     withheld.update(name for rule in ceased if rule.section == "complete" for name in rule.classes)
     is_vacant = bool(ceased) and all(rule.section == "besides" and rule.test.keys[0] != "shop" for rule in rules)
-    if is_vacant or any(rule.fits(tags) for rule in _CLOSED):
+    if is_vacant or _fits_any(_CLOSED, tags):
         withheld.update(name for rule in rules for name in rule.classes if name not in _SEEN_FROM_OUTSIDE)
     return [rule for rule in rules if withheld.isdisjoint(rule.classes)]
+
+
+def _fits_any(rules: list[tag_rules.Rule], tags: Tags) -> bool:
+    """A row begins with a tag that must be there."""
+    return any(rule.fits(tags) for rule in rules if rule.tests[0][0] in tags)
 
 
 def _met(tags: Tags) -> list[Rule]:
@@ -126,7 +133,7 @@ def _names(tags: Tags) -> Facts:
     name = tags.get("name") or tags.get("name:en") or tags.get("brand")
     aliases = []
     for key, value in tags.items():
-        if match := _NAME_KEY.fullmatch(key):
+        if "name" in key and (match := _NAME_KEY.fullmatch(key)):
             language = (match["language"] or "").lower()
             names = _items(value) if key != "name" or ";" in value else []
             aliases += [
