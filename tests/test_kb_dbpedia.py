@@ -5,6 +5,7 @@ import pytest
 from kb_samples import dump, rows, small_world, turtle
 
 from geosdk import Bundle, InputError
+from geosdk_snapshots.dbpedia.staging import Staging
 
 
 @pytest.fixture
@@ -146,3 +147,24 @@ def test_real_samples_import(empty, shared):
     snapshot = empty.add_dbpedia(*folder.glob("*.gz"), *folder.glob("faulty*"))
     assert snapshot.skipped["triples with invalid UTF-8"] == 2
     assert rows(empty, "SELECT (ROUND(?lat * 10) AS ?n) { dbr:Berlin wgs:lat ?lat }") == ["525"]
+
+
+def test_cut_stages_only_its_own_places_and_keeps_their_links_and_names(world, tmp_path, monkeypatch):
+    body = """dbr:Mill a dbo:Museum ; dbo:location dbr:Gaul ; dbo:architect dbr:Ann ; dbo:abstract "A mill."@en .
+        dbr:Gaul dbo:wikiPageRedirects dbr:France . dbr:Old_Mill dbo:wikiPageRedirects dbr:Mill ;
+        owl:sameAs <http://www.wikidata.org/entity/Q7> . dbr:Ann dbo:abstract "Far off."@en .
+        dbr:Prado a dbo:Museum ; dbo:country dbr:Spain ; dbo:abstract "Far off."@en ."""
+    labels = dump(tmp_path / "labels.ttl", 'dbr:Ann rdfs:label "Ann Lee"@en . dbr:Prado rdfs:label "Far off."@en .')
+    staged, real = [], Staging._move_redirected
+
+    def note(self):
+        staged.extend(lines for (lines,) in self._database.execute("SELECT lines FROM statements"))
+        real(self)
+
+    monkeypatch.setattr(Staging, "_move_redirected", note)
+    snapshot = world.add_dbpedia(dump(tmp_path / "a.ttl", body), labels, countries=["France"])
+    assert (snapshot.entities, snapshot.skipped) == (1, {"resources outside the cut": 1})
+    assert ("A mill." in "".join(staged), "Far off." in "".join(staged)) == (True, False)
+    assert rows(world, "SELECT ?name ?link { dbr:Mill dbo:architect/rdfs:label ?name ; owl:sameAs ?link }") == [
+        ("Ann Lee", "http://www.wikidata.org/entity/Q7")
+    ]

@@ -1,5 +1,6 @@
 """Writing the geographic part of DBpedia's dumps as a snapshot."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import shapely
-from tqdm import tqdm
+
+from geosdk._progress import stage_bar
 
 from ..scratch import scratch
 from ..statements import COUNTRY, LABEL, REDIRECTED_FROM, SAME_AS, TYPE, Facts, SnapshotWriter
 from . import ontology, values
-from .staging import CACHED, SCHEMA, Staging
+from .staging import CACHED, NAMES, REDIRECTS, SCHEMA, Staging
 
 LICENCE = "CC BY-SA 3.0"
 # A building is in a town, in a county, in a state, in a country.
 DEEPEST_NESTING = 4
+_LOCATING = frozenset((*values.COORDINATES, *ontology.CONTAINMENT, *ontology.TIES, REDIRECTS))
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,44 @@ class Cut:
 
 def import_dbpedia(dumps: Sequence[Path], writer: SnapshotWriter, work: Path, cut: Cut | None = None) -> None:
     with scratch(work, SCHEMA) as database:
-        staging = Staging(database, dumps, writer.skipped)
-        is_inside = _test_of(cut, staging) if cut else lambda subject, facts: True
-        for subject, facts in tqdm(staging, "Choosing", unit=" resources", leave=False, disable=None):
-            if not (classes := values.classes_of(facts)):
-                writer.skipped["resources that are not geographic"] += 1
-            elif not is_inside(subject, facts):
-                writer.skipped["resources outside the cut"] += 1
-            else:
+        staging = Staging(database)
+        if cut:
+            staged = _stage_within(cut, staging, dumps, writer.skipped)
+        else:
+            staging.load(dumps, writer.skipped)
+        for subject, facts in stage_bar("Choosing", staging, unit="resources"):
+            if classes := values.classes_of(facts):
                 _write(writer, staging, subject, facts, classes)
+            else:
+                writer.skipped["resources that are not geographic"] += 1
+        if cut and (unnamed := staging.pointed_at() - staged):
+            staging.load(
+                list(staging.naming),
+                Counter(),
+                lambda subject, predicate: predicate in NAMES and ontology.respelled(subject) in unnamed,
+            )
         # An architect or a style is kept by name only, so that a fact about it can be worded.
         for iri, facts in staging.only_pointed_at():
             if label := values.label_of(iri, facts):
                 writer.add(iri, {LABEL: [label]})
     writer.describe("DBpedia", LICENCE)
+
+
+def _stage_within(cut: Cut, staging: Staging, dumps: Sequence[Path], skipped: Counter[str]) -> set[str]:
+    """Read the dumps for where things are, and then again for all else of those in the cut, which are returned."""
+    staging.load(dumps, skipped, lambda _, predicate: predicate in _LOCATING)
+    inside, is_inside = {f"<{iri}>" for iri in cut.countries}, _test_of(cut, staging)
+    for subject, facts in stage_bar("Cutting", staging, unit="resources"):
+        if is_inside(subject, facts):
+            inside.add(subject)
+        else:
+            skipped["resources outside the cut"] += 1
+    wanted = staging.with_old_titles(inside)
+    staging.clear()
+    staging.load(
+        dumps, Counter(), lambda subject, predicate: predicate != REDIRECTS and ontology.respelled(subject) in wanted
+    )
+    return wanted
 
 
 def _write(writer: SnapshotWriter, staging: Staging, subject: str, facts: Facts, classes: list[str]) -> None:

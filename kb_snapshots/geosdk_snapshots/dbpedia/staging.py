@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
@@ -23,25 +23,45 @@ CREATE TABLE written (iri TEXT PRIMARY KEY) WITHOUT ROWID;
 # Wikipedia's bots mend double redirects, so a longer chain is a loop.
 LONGEST_CHAIN = 5
 CACHED = 100_000
-_REDIRECTS = ontology.dbo("wikiPageRedirects")
+REDIRECTS = ontology.dbo("wikiPageRedirects")
 _BESIDE_THE_ONTOLOGY = {
     TYPE, LABEL, SAME_AS, values.COMMENT, values.PREFERRED, *values.COORDINATES, term("foaf:homepage")
 }  # fmt: skip
+NAMES = (LABEL, values.PREFERRED)
+Choice = Callable[[str, str], bool]
+"""Whether to stage a statement, by its subject as the dump spells it and its predicate."""
 
 
 class Staging:
-    def __init__(self, database: sqlite3.Connection, dumps: Iterable[Path], skipped: Counter[str]) -> None:
+    """``naming`` are the dumps that have been seen to hold labels."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._written: list[str] = []
         self._pointed_at: set[str] = set()
+        self._has_redirects = False
+        self._target = lru_cache(CACHED)(self._follow)
+        self.naming: dict[Path, None] = {}
+
+    def load(self, dumps: Iterable[Path], skipped: Counter[str], is_chosen: Choice = lambda *_: True) -> None:
         for path in dumps:
             for lines in dump_lines(path, skipped):
-                self._stage(lines)
-        database.execute("CREATE INDEX by_subject ON statements (subject)")
-        database.execute("CREATE INDEX by_target ON redirect (target)")
-        self._has_redirects = bool(database.execute("SELECT 1 FROM redirect LIMIT 1").fetchone())
-        self._target = lru_cache(CACHED)(self._follow)
+                self._stage(path, lines, is_chosen)
+        self._database.execute("CREATE INDEX IF NOT EXISTS by_subject ON statements (subject)")
+        self._database.execute("CREATE INDEX IF NOT EXISTS by_target ON redirect (target)")
+        self._has_redirects = bool(self._database.execute("SELECT 1 FROM redirect LIMIT 1").fetchone())
         self._move_redirected()
+
+    def clear(self) -> None:
+        """The redirects stay."""
+        self._database.execute("DELETE FROM statements")
+
+    def with_old_titles(self, subjects: set[str]) -> set[str]:
+        found, latest = set(subjects), subjects
+        for _ in range(LONGEST_CHAIN):
+            latest = {title for subject in latest for title in self.redirects_to(subject)} - found
+            found |= latest
+        return found
 
     def __iter__(self) -> Iterator[tuple[str, Facts]]:
         rows = self._database.execute("SELECT subject, lines FROM statements ORDER BY subject, rowid")
@@ -63,6 +83,10 @@ class Staging:
         if len(self._written) >= CACHED:
             self._save_marks()
 
+    def pointed_at(self) -> set[str]:
+        self._save_marks()
+        return {iri for (iri,) in self._database.execute("SELECT iri FROM pointed_at")}
+
     def only_pointed_at(self) -> Iterator[tuple[str, Facts]]:
         self._save_marks()
         rows = self._database.execute(
@@ -79,16 +103,18 @@ class Staging:
         self._written.clear()
         self._pointed_at.clear()
 
-    def _stage(self, lines: list[str]) -> None:
+    def _stage(self, path: Path, lines: list[str], is_chosen: Choice) -> None:
         by_subject: dict[str, list[str]] = {}
         redirects = []
         for line in lines:
             subject, predicate, value = line[:-2].split(" ", 2)
-            if not _is_wanted(predicate) or subject[0] == "_" or value[0] == "_":
+            if predicate in NAMES:
+                self.naming[path] = None
+            if not (_is_wanted(predicate) and is_chosen(subject, predicate)) or subject[0] == "_" or value[0] == "_":
                 continue
             if "%" in value:
                 value = ontology.respelled(value)
-            if predicate == _REDIRECTS:
+            if predicate == REDIRECTS:
                 redirects.append((ontology.respelled(subject), value))
             elif predicate != SAME_AS or (value := ontology.identity(value) or ""):
                 by_subject.setdefault(subject, []).append(f"{predicate} {value}")
@@ -105,7 +131,7 @@ class Staging:
             for line in lines.split("\n")
             if line.startswith(SAME_AS)
         ]
-        self._database.execute("DELETE FROM statements WHERE subject IN (SELECT source FROM redirect)")
+        self._database.execute("DELETE FROM statements WHERE EXISTS (SELECT 1 FROM redirect WHERE source = subject)")
         self._database.executemany("INSERT INTO statements VALUES (?, ?)", moved)
 
     def _follow(self, iri: str) -> str:
@@ -134,5 +160,5 @@ class Staging:
 def _is_wanted(predicate: str) -> bool:
     """The ontology's curated properties, not the raw infobox fields or the wiki's bookkeeping."""
     if predicate.startswith(f"<{DBO}wiki"):
-        return predicate == _REDIRECTS
+        return predicate == REDIRECTS
     return predicate.startswith(f"<{DBO}") or predicate in _BESIDE_THE_ONTOLOGY
