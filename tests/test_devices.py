@@ -209,7 +209,7 @@ def test_every_dynamic_input_has_a_profile(bundle_path):
     bundle = OpenBundle(bundle_path)
     text, decoder, image = (
         tensorrt_settings(OnnxGraph(bundle.part(part).file(f"{name}.onnx")))
-        for part, name in (("policy", "model"), ("policy", "decoder"), ("encoder", "model"))
+        for part, name in (("reader", "adapted"), ("policy", "decoder"), ("encoder", "model"))
     )
     assert text["trt_profile_min_shapes"] == "ids:1x1,mask:1x1"
     assert text["trt_profile_max_shapes"] == "ids:64x256,mask:64x256"
@@ -311,25 +311,26 @@ def test_comparison_allows_rounding_and_the_order_of_boxes_and_nothing_else(outp
 
 
 def test_engines_built_ahead_are_then_used_with_no_build_or_check(gpu, bundle_path, tmp_path, capfd):
-    bundle = bundle_of(bundle_path, tmp_path / "bundle", "policy")
+    bundle = bundle_of(bundle_path, tmp_path / "bundle", "reader", "policy")
     assert all("export engines" in model.reason for model in diagnose(bundle, "tensorrt").models)
     assert gpu.builds == 0
     built = build_engines(bundle, threads=1)
     assert [(it.part, it.file, it.provider) for it in built] == [
-        ("policy", "model.onnx", TENSORRT),
+        ("reader", "model.onnx", TENSORRT),
+        ("reader", "adapted.onnx", TENSORRT),
         ("policy", "decoder.onnx", TENSORRT),
     ]
     assert min(it.cosine for it in built) > 0.9999
     gpu.cpu_runs, ids = 0, np.array([[101, 2073, 102]], np.int32)
-    OnnxSession(bundle.open().part("policy").file("model.onnx"), Compute("tensorrt")).run(ids=ids, mask=ids * 0 + 1)
-    assert (gpu.builds, gpu.cpu_runs, bundle.faults(), capfd.readouterr().out) == (2, 0, [], "")
+    OnnxSession(bundle.open().part("reader").file("model.onnx"), Compute("tensorrt")).run(ids=ids, mask=ids * 0 + 1)
+    assert (gpu.builds, gpu.cpu_runs, bundle.faults(), capfd.readouterr().out) == (3, 0, [], "")
     assert not any("export engines" in model.reason for model in diagnose(bundle, "tensorrt").models)
 
 
 def test_engine_that_is_wrong_only_for_long_texts_is_refused_and_the_rest_are_kept(gpu, bundle_path, tmp_path, engines):
     gpu.spoil = lambda outputs: backwards(outputs) if outputs[0].shape[1] > 128 else outputs
-    with pytest.raises(DeviceError, match=r"1 of 2 engines were refused.*model\.onnx"):
-        build_engines(bundle_of(bundle_path, tmp_path / "bundle", "policy"), threads=1)
+    with pytest.raises(DeviceError, match=r"2 of 3 engines were refused.*model\.onnx.*adapted\.onnx"):
+        build_engines(bundle_of(bundle_path, tmp_path / "bundle", "reader", "policy"), threads=1)
     assert len(list(engines.rglob("*.engine"))) == 1
 
 
@@ -452,13 +453,13 @@ def test_doctor_asks_llama_cpp_about_its_parts(tmp_path, monkeypatch):
     assert diagnose(Bundle(tmp_path)).errors == ["install llama.cpp"]
 
 
-@pytest.mark.parametrize(("device", "verifier"), [("cpu", CPU), ("cuda", None)])
-def test_doctor_names_a_damaged_file_and_still_reports_the_rest(bundle_path, tmp_path, device, verifier):
-    bundle = bundle_of(bundle_path, tmp_path / "bundle", "reader", "verifier")
+@pytest.mark.parametrize(("device", "policy"), [("cpu", CPU), ("cuda", None)])
+def test_doctor_names_a_damaged_file_and_still_reports_the_rest(bundle_path, tmp_path, device, policy):
+    bundle = bundle_of(bundle_path, tmp_path / "bundle", "reader", "policy")
     next(bundle.path.glob("reader*/model.onnx")).write_bytes(b"cut")
     command = [sys.executable, "-m", "geosdk.cli", "doctor", "--json", "--bundle", bundle.path, "--device", device]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     report = json.loads(done.stdout)
     assert (done.returncode, "model.onnx has 3 bytes" in done.stderr) == (1, True)
-    assert {model["part"]: model["runs_on"] for model in report["models"]} == {"reader": None, "verifier": verifier}
-    assert (len(report["faults"]), bool(report["errors"])) == (1, verifier is None)
+    assert {model["part"]: model["runs_on"] for model in report["models"]} == {"reader": None, "policy": policy}
+    assert (len(report["faults"]), bool(report["errors"])) == (1, policy is None)

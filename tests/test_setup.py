@@ -27,8 +27,8 @@ def folders(root):
 
 def test_set_up_remakes_only_the_damaged_part(copy):
     before = folders(copy)
-    (copy / before["policy"] / "weights.bin").write_bytes(b"cut off")
-    with pytest.raises(BundleError, match=r"weights\.bin has 7 bytes"):
+    (copy / before["policy"] / "adapter.safetensors").write_bytes(b"cut off")
+    with pytest.raises(BundleError, match=r"adapter\.safetensors has 7 bytes"):
         GeoReasoner(copy)
     after = folders(Bundle(copy).setup().path)
     assert {name for name in before if before[name] != after[name]} == {"policy"}

@@ -11,13 +11,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from geosdk.setup.graphs.bert import EPSILON, HEADS, LAYERS
-from geosdk.setup.models import ADAPTER_FILE
+from geosdk.reason.text_encoder import ADAPTER_FILE
+from geosdk.setup.graphs.bert import EPSILON, FROZEN_LAYERS, HEADS, LAYERS, RANK
 
 WIDTH = 384
-RANK = 32
-# The lowest layers hold word knowledge that needs no tuning, and skipping their gradients saves time.
-FROZEN_LAYERS = 1
 # A quarter of a batch is padding, most of which is saved by running texts of like length together.
 LENGTH_GROUPS = 3
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3

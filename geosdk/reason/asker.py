@@ -66,7 +66,8 @@ class Asker:
         policy = bundle.part("policy")
         kind = LanguagePolicy if MODEL_FILE in policy.record.files else Policy
         self.policy: Policy | LanguagePolicy = kind(policy, compute, reader)
-        self.verifier = Verifier(reader, CorrectnessModel(bundle.part("verifier"), compute) if has_verifier else None)
+        correctness = CorrectnessModel(bundle.part("verifier"), compute, reader) if has_verifier else None
+        self.verifier = Verifier(reader, correctness)
         self._confidence = UNFITTED
         if CONFIDENCE_FILE in policy.record.files:
             self._confidence = Logistic.model_validate_json(policy.file(CONFIDENCE_FILE).read_bytes())

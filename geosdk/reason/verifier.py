@@ -66,8 +66,8 @@ def _word(symbol: Symbol) -> str:
 class CorrectnessModel:
     """A linear head on the mean state. An exported classifier gives its score as one state, which the head scales."""
 
-    def __init__(self, part: Part, compute: Compute) -> None:
-        self._encoder = TextEncoder(part, compute, MAX_TOKENS)
+    def __init__(self, part: Part, compute: Compute, reader: TextEncoder | None = None) -> None:
+        self._encoder = TextEncoder(part, compute, MAX_TOKENS, reader)
         self._head = load_file(part.file(HEAD_FILE))
 
     def __call__(self, masked_question: str, program: Sequence[Call]) -> float:

@@ -12,17 +12,18 @@ from pydantic import BaseModel, ConfigDict
 from tokenizers import Tokenizer
 
 from geosdk.errors import DeviceError, InputError, ModelError
+from geosdk.reason.text_encoder import ADAPTED_GRAPH_FILE, ADAPTER_FILE, TextEncoder, adapter_inputs
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk.storage.manifest import Manifest
-from geosdk.storage.reader import Part
+from geosdk.storage.reader import OpenBundle, Part
 from geosdk_runtime.gpu import nvidia
 from geosdk_runtime.gpu.session import TEXTS, GpuSession
 from geosdk_runtime.onnx.graph import OnnxGraph
 from geosdk_runtime.onnx.inference import Inputs
-from geosdk_runtime.onnx.session import Compute, OnnxSession
+from geosdk_runtime.onnx.session import Compute
 
-MODEL_FILES = "model.onnx", "decoder.onnx"
+MODEL_FILES = "model.onnx", ADAPTED_GRAPH_FILE, "decoder.onnx"
 # The whole photo and two details, as fractions.
 VIEWS = (0, 0, 1, 1), (0, 0.1, 0.6, 0.75), (0.4, 0.3, 1, 1)
 QUESTIONS = (
@@ -66,7 +67,7 @@ def build_engines(bundle: Bundle, *, device: str = "tensorrt", threads: int | No
         for name, file in onnx_models(opened.manifest):
             print(f"Building {name}/{file} for {device}", file=sys.stderr)
             try:
-                engines.append(_build(name, opened.part(name), file, compute))
+                engines.append(_build(opened, name, file, compute))
             except DeviceError as error:
                 refusals.append(str(error))
     if refusals:
@@ -75,11 +76,12 @@ def build_engines(bundle: Bundle, *, device: str = "tensorrt", threads: int | No
     return engines
 
 
-def _build(name: str, part: Part, file: str, compute: Compute) -> Engine:
+def _build(bundle: OpenBundle, name: str, file: str, compute: Compute) -> Engine:
+    part = bundle.part(name)
     graph, gpu = OnnxGraph(part.file(file)), nvidia.start(compute.device)
     for weights in graph.weight_files:
         part.file(weights, always_hash=True)
-    samples = _samples(part, graph, compute)
+    samples = _samples(bundle, part, graph, compute)
     session, started = GpuSession(graph, gpu, compute.thread_count), time.perf_counter()
     session.load()
     seconds = time.perf_counter() - started
@@ -95,7 +97,7 @@ def _build(name: str, part: Part, file: str, compute: Compute) -> Engine:
     )
 
 
-def _samples(part: Part, graph: OnnxGraph, compute: Compute) -> list[Inputs]:
+def _samples(bundle: OpenBundle, part: Part, graph: OnnxGraph, compute: Compute) -> list[Inputs]:
     shapes = graph.inputs
     if shapes.keys() == {"pixels"}:
         height, width, *_ = shapes["pixels"]
@@ -103,9 +105,18 @@ def _samples(part: Part, graph: OnnxGraph, compute: Compute) -> list[Inputs]:
             return _views(width, height)
     if shapes.keys() == {"ids", "mask"}:
         return _texts(part)
+    if graph.path.name == ADAPTED_GRAPH_FILE:
+        # It runs one text at a time, with each adapter that the bundle has, or else with none.
+        adapted = [bundle.part(name) for name, held in bundle.manifest.parts.items() if ADAPTER_FILE in held.files]
+        unchanged = {name: np.zeros([size or 0 for size in shape], np.float32) for name, shape in shapes.items()}
+        adapters = list(map(adapter_inputs, adapted)) or [unchanged]
+        return [{**adapter, **text} for adapter in adapters for text in _texts(part) if len(text["ids"]) == 1]
     if shapes.keys() == {"symbol", "state", "memory"}:
-        encoder = OnnxSession(part.file("model.onnx"), Compute("cpu", compute.threads))
-        return [_step(encoder.run(**text)[0]) for text in _texts(part) if len(text["ids"]) == 1]
+        cpu = Compute("cpu", compute.threads)
+        reader = None if "model.onnx" in part.record.files else TextEncoder(bundle.part("reader"), cpu, LONGEST_TOKENS)
+        encoder = TextEncoder(part, cpu, LONGEST_TOKENS, reader)
+        texts = (QUESTIONS[0], QUESTIONS[1], " ".join(QUESTIONS * 8))
+        return [_step(encoder.states(encoder.tokenizer.encode(text).ids)[None]) for text in texts]
     raise ModelError(f"{graph.path} takes {shapes}, which no stage gives; export it again with `geosdk export`.")
 
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
+from geosdk.reason.text_encoder import ADAPTED_GRAPH_FILE, ADAPTER_FILE
 from geosdk.setup.downloads import DETR, MINILM, SIGLIP, Backbone
-from geosdk.setup.graphs.bert import build_bert
+from geosdk.setup.graphs.bert import ADAPTER_SHAPES, build_bert
 from geosdk.setup.graphs.builder import GraphBuilder, Weights
 from geosdk.setup.graphs.detr import build_detr
 from geosdk.setup.graphs.siglip import build_vision_tower
-
-ADAPTER_FILE = "adapter.safetensors"
 
 
 @contextmanager
@@ -53,12 +52,26 @@ def adapted_weights(trained: Path | None) -> Iterator[Weights]:
         yield merged
 
 
-def write_text_encoder(folder: Path, trained: Path | None = None) -> None:
-    """Write MiniLM. ``trained`` is a folder with an adapter to merge into it, and heads to copy beside it."""
+def write_reader(folder: Path) -> None:
+    """Write MiniLM as it was published, with a second graph on the same weights that takes an adapter."""
+    with backbone_weights(MINILM) as weights:
+        graph = GraphBuilder(weights, int8=True)
+        graph.save(folder, [build_bert(graph, is_adapted=True)]).rename(folder / ADAPTED_GRAPH_FILE)
+    _write_minilm(folder, None)
+
+
+def write_text_encoder(folder: Path, trained: Path) -> None:
+    """Copy an adapter and its heads. One that the reader's graph cannot take is merged into a MiniLM of its own."""
+    is_shared = {name: matrix.shape for name, matrix in load_file(trained / ADAPTER_FILE).items()} == ADAPTER_SHAPES
+    if not is_shared:
+        _write_minilm(folder, trained)
+    for path in trained.iterdir():
+        if is_shared or path.name != ADAPTER_FILE:
+            shutil.copyfile(path, folder / path.name)
+
+
+def _write_minilm(folder: Path, trained: Path | None) -> None:
     with adapted_weights(trained) as weights:
         graph = GraphBuilder(weights, int8=True)
         graph.save(folder, [build_bert(graph)])
     shutil.copyfile(MINILM.fetch("tokenizer.json"), folder / "tokenizer.json")
-    for path in trained.iterdir() if trained else ():
-        if path.name != ADAPTER_FILE:
-            shutil.copyfile(path, folder / path.name)

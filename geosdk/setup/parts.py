@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from geosdk.errors import InputError
 from geosdk.locate.scene.prototypes import Prototypes, are_paired, embedded_by
 from geosdk.setup.downloads import DETR, MINILM, SIGLIP
-from geosdk.setup.models import write_detector, write_image_encoder, write_text_encoder
+from geosdk.setup.models import write_detector, write_image_encoder, write_reader, write_text_encoder
 from geosdk.setup.recipe import Recipe
 from geosdk.storage.change import Change
 
@@ -20,6 +20,8 @@ SAMPLE_PHOTO = SHIPPED / "sample.jpg"
 # Raise this when the graphs change, so that `geosdk setup` writes them again.
 GRAPHS_VERSION = 2
 PROTOTYPES_LICENCE = "Apache-2.0; names as in NOTICE.md"
+# As ``GRAPHS_VERSION``, for the policy, the verifier and the reader.
+TEXT_GRAPHS_VERSION = 3
 
 
 class _DefaultLocatorRecipe(Recipe):
@@ -87,19 +89,19 @@ def own_detector_recipe(exported: Path) -> Recipe:
 
 
 def policy_recipe(trained: Path = SHIPPED / "policy") -> Recipe:
-    inputs = (GRAPHS_VERSION, MINILM.source, trained)
+    inputs = (TEXT_GRAPHS_VERSION, MINILM.source, trained)
     source = f"{MINILM.source} with geosdk's adapter and step decoder"
     return Recipe("policy", source, MINILM.licence, inputs, lambda to: write_text_encoder(to, trained))
 
 
 def verifier_recipe(trained: Path = SHIPPED / "verifier") -> Recipe:
-    inputs = (GRAPHS_VERSION, MINILM.source, trained)
+    inputs = (TEXT_GRAPHS_VERSION, MINILM.source, trained)
     source = f"{MINILM.source} with geosdk's adapter and head"
     return Recipe("verifier", source, MINILM.licence, inputs, lambda to: write_text_encoder(to, trained))
 
 
 def reader_recipe() -> Recipe:
-    return Recipe("reader", MINILM.source, MINILM.licence, (GRAPHS_VERSION, MINILM.source), write_text_encoder)
+    return Recipe("reader", MINILM.source, MINILM.licence, (TEXT_GRAPHS_VERSION, MINILM.source), write_reader)
 
 
 def model_recipes() -> list[Recipe]:

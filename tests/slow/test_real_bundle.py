@@ -48,10 +48,13 @@ def test_doctor_names_a_flipped_byte_in_every_file(bundle):
 @pytest.mark.parametrize(
     ("part", "name"),
     [
-        *[(part, name) for part in ("encoder", "policy", "verifier") for name in ("model.onnx", "weights.bin")],
+        *[(part, name) for part in ("encoder", "reader") for name in ("model.onnx", "weights.bin")],
         ("prototypes", "looks.csv"),
         ("policy", "decoder.onnx"),
-        ("policy", "tokenizer.json"),
+        ("policy", "adapter.safetensors"),
+        ("verifier", "adapter.safetensors"),
+        ("reader", "adapted.onnx"),
+        ("reader", "tokenizer.json"),
         ("knowledge", "index.sqlite"),
     ],
 )

@@ -7,8 +7,8 @@ torch = pytest.importorskip("torch", reason="training needs the export extra")
 
 from geosdk.reason.policy import Policy
 from geosdk.reason.program.syntax import STOP
-from geosdk.reason.text_encoder import TextEncoder
-from geosdk.setup.models import ADAPTER_FILE, adapted_weights
+from geosdk.reason.text_encoder import ADAPTER_FILE, TextEncoder
+from geosdk.setup.models import adapted_weights
 from geosdk.setup.parts import SHIPPED, policy_recipe, reader_recipe
 from geosdk.storage.change import change
 from geosdk_exporters.checkpoints import resume

@@ -10,8 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from geosdk.errors import InputError
+from geosdk.reason.text_encoder import ADAPTER_FILE
 from geosdk.setup.downloads import MINILM
-from geosdk.setup.models import ADAPTER_FILE, adapted_weights
+from geosdk.setup.models import adapted_weights
 from geosdk.setup.recipe import fingerprint
 from geosdk_exporters.export.onnx.graph import ParityCheck, write_graph
 from geosdk_exporters.export.onnx.tracing import Feed, Network
