@@ -239,7 +239,7 @@ class Failure(_Result):
 class Snapshot(_Result):
     """A source of facts in a bundle. ``classes`` and ``skipped`` count what its import kept and left out.
 
-    ``status`` is what the call that returned it did.
+    ``status`` is what the call that returned it did. ``size_bytes`` is all that it takes in the bundle.
     """
 
     name: str

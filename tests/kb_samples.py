@@ -54,7 +54,7 @@ def small_world(folder, monkeypatch):
     monkeypatch.setattr("geosdk.setup.parts.model_recipes", list)
     bundle = Bundle(folder / "bundle").create_empty()
     with change(bundle.path) as pending:
-        pending.manifest.declined += ["helsinki", "guidebook"]
+        pending.manifest.declined += ["helsinki", "guidebook", "itu-climate"]
     return bundle.setup()
 
 

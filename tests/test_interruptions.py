@@ -18,7 +18,7 @@ from geosdk import Bundle
 from geosdk.setup import parts, snapshots
 parts.model_recipes = lambda: [parts.prototypes_recipe()]
 snapshots.BUILT = pathlib.Path(sys.argv[2])
-del snapshots.SHIPPED["helsinki"], snapshots.SHIPPED["guidebook"]
+del snapshots.SHIPPED["helsinki"], snapshots.SHIPPED["guidebook"], snapshots.SHIPPED["itu-climate"]
 print(flush=True)
 sys.stdin.read()
 Bundle(sys.argv[1]).setup()

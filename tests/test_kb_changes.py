@@ -8,7 +8,6 @@ import pytest
 from kb_samples import Map, dump, rows, small_world, turtle
 
 from geosdk import BundleError, GeoReasoner, GeoSDKError, InputError
-from geosdk.setup import snapshots
 from geosdk.storage.change import change
 
 POPULATION = "SELECT ?n ?g { GRAPH ?g { dbr:Paris dbo:populationTotal ?n } }"
@@ -84,15 +83,6 @@ def test_setup_keeps_what_was_added_and_what_was_removed(world, tmp_path):
         assert geo.reverse(60.17035, 24.9412).street == "Kaivokatu"
     world.remove_snapshot("helsinki")
     assert [snapshot.name for snapshot in world.setup().snapshots()] == ["world", "mine"]
-
-
-def test_adding_compiles_only_the_new_snapshot(world, tmp_path, monkeypatch):
-    compiled, real = [], snapshots.compile_snapshots
-    monkeypatch.setattr(
-        snapshots, "compile_snapshots", lambda layers, *rest: (compiled.extend(layers), real(layers, *rest))
-    )
-    world.add_rdf(turtle(tmp_path / "mine.ttl", "dbr:Paris dbo:populationTotal 7 ."))
-    assert [layer.kind for layer in compiled] == ["rdf"]
 
 
 def test_open_reader_goes_on_seeing_the_bundle_as_it_was(world, tmp_path):

@@ -14,7 +14,7 @@ from geosdk import Bundle, BundleError, GeoReasoner
 from geosdk.locate.scene.photo_index import References
 
 SNAPSHOTS = [("world", "world"), ("lyon", "osm"), ("mine", "rdf")]
-AFTER_SET_UP = [("world", "world"), ("guidebook", "world"), ("lyon", "osm"), ("mine", "rdf")]
+AFTER_SET_UP = [("world", "world"), ("itu-climate", "world"), ("guidebook", "world"), ("lyon", "osm"), ("mine", "rdf")]
 PEOPLE_OF_PARIS = "SELECT ?people WHERE { dbr:Paris dbo:populationTotal ?people }"
 
 

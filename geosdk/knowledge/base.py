@@ -1,6 +1,6 @@
 """The compiled snapshots of a bundle, opened together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -11,17 +11,21 @@ from geosdk.knowledge.gazetteer import COUNTY, TOWN_CLASSES, Gazetteer, Thing
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.store import Store
+from geosdk.knowledge.terms import SOURCE, expand
 from geosdk.storage.reader import Part
 
 REMEMBERED_SETS = 64
 # The candidates of all photos are drawn from a few thousand places.
 REMEMBERED = 2048
+# About 200 km². A smaller extract is quickly scanned.
+LARGE_EXTRACT_DEGREES2 = 0.02
+_IN_NO_GRAPH = {expand("gs:SmallTown"), expand("gs:CityDistrict")}
 _COUNTRY_CODES = "SELECT ?country ?code WHERE { ?country gs:countryCode ?code }"
 
 
 class KnowledgeBase:
     def __init__(self, part: Part) -> None:
-        self.gazetteer = Gazetteer(part)
+        self.gazetteer = Gazetteer.open(part)
         self.spatial = SpatialIndex(self.gazetteer)
         # They come with the world snapshot. Without them, countries are found by the outlines in the snapshots.
         self.borders = Borders(part.file(BORDERS_FILE)) if BORDERS_FILE in part.record.files else None
@@ -37,7 +41,7 @@ class KnowledgeBase:
     @cached_property
     def cities(self) -> tuple[Thing, ...]:
         """Every ``dbo:City``, the most prominent first. The index gives so many faster than the store."""
-        return self.gazetteer.of_class("dbo:City")
+        return self.gazetteer.cities()
 
     @cached_property
     def country_codes(self) -> dict[str, str]:
@@ -71,6 +75,23 @@ class KnowledgeBase:
             county.iri for county in self.gazetteer.things(row["county"] for row in rows) if county.is_a(COUNTY)
         }
         return {row["town"]: row["county"] for row in rows if row["county"] in counties}
+
+    def graphs_placing(self, classes: Sequence[str]) -> list[str]:
+        """The graphs that say where the members of these classes are, if that spares a query a large extract.
+
+        An extract gives a country and a town to its own entities only, and it may have millions.
+        """
+        sources, iris = self.sources.all(), set(map(expand, classes))
+        areas = {it.iri: it.area for it in sources if it.iri.startswith(f"{SOURCE}osm:") and it.area is not None}
+        large = [iri for iri, area in areas.items() if area.area > LARGE_EXTRACT_DEGREES2]
+        patterns = (f"GRAPH <{graph}> {{ ?member a <{iri}> }}" for graph in large for iri in iris)
+        if (
+            not large
+            or iris & _IN_NO_GRAPH
+            or any(self.store.select(f"SELECT * {{ {it} }} LIMIT 1") for it in patterns)
+        ):
+            return []
+        return [source.iri for source in sources if source.iri not in large]
 
     def close(self) -> None:
         self.gazetteer.close()

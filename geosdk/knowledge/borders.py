@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -31,6 +32,8 @@ FIRST_RADIUS_KM = 5.0
 RADIUS_GROWTH = 3
 # Positions come in clusters: a traveller's fixes, or the objects of an extract.
 REMEMBERED_PIECES = 128
+# Any other piece begins with its number of rings.
+_DEFLATED = b"\0\0"
 _PIECES = """
 SELECT layer, code, other, rings FROM extent CROSS JOIN piece USING (id)
 WHERE east >= ? AND north >= ? AND west <= ? AND south <= ? AND layer BETWEEN ? AND ?
@@ -135,7 +138,14 @@ def pack(rings: Sequence[Any]) -> bytes:
     return b"".join([head.tobytes(), positive.view(np.uint8).reshape(-1, 2).T.tobytes()])
 
 
+def deflated(packed: bytes) -> bytes:
+    """What ``pack`` gave, in the fewer bytes that a bundle keeps. The package's file is smaller for lacking this."""
+    return min(packed, _DEFLATED + zlib.compress(packed, wbits=-zlib.MAX_WBITS), key=len)
+
+
 def unpack(packed: bytes) -> list[Any]:
+    if packed.startswith(_DEFLATED):
+        packed = zlib.decompress(packed[len(_DEFLATED) :], -zlib.MAX_WBITS)
     head = np.frombuffer(packed, "<i4", 3 * int.from_bytes(packed[:4], "little"), offset=4).reshape(-1, 3)
     low, high = np.frombuffer(packed, np.uint8, offset=4 + head.nbytes).reshape(2, -1, 2).astype(np.int32)
     steps, rings = (high << 7 | low >> 1) ^ -(low & 1), []

@@ -1,7 +1,8 @@
 """What each source holds in full. Absence is evidence only there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import shapely
@@ -40,8 +41,13 @@ class Source:
     label: str
     licence: str = ""
     model_written: bool = False
-    area: Any = None
+    area: Any = field(default=None, compare=False)  # hashing a country's outline would copy it
     day: str = ""
+
+    @cached_property
+    def outer_corners(self) -> Any:
+        """The corners of its area that can be the farthest from a position. A country's outline has far more."""
+        return shapely.get_coordinates(shapely.convex_hull(shapely.get_parts(self.area)))
 
 
 # A file beside the graph, so no snapshot describes it.

@@ -1,39 +1,25 @@
-"""The SQLite index beside the store: every entity, by IRI and by name."""
+"""The SQLite indexes beside the store, read as one: every entity, by IRI and by name."""
 
 import json
 import math
-import sqlite3
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.index_file import IndexFile, index_name
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.terms import expand
-from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import Part
 
 # Towns under 15,000 people have a class of their own, which counts, ranks and the reading of signs leave out.
 TOWN_CLASSES = ("dbo:City", "gs:SmallTown")
 COUNTY = "dbo:County"
-INDEX_FILE = "index.sqlite"
-# A piece is part of an entity's geometry, or its point. The R*Tree's third axis is the class.
-SCHEMA = """
-CREATE TABLE entity (
-    id INTEGER PRIMARY KEY, iri TEXT NOT NULL UNIQUE, name TEXT, lat REAL, lon REAL, classes TEXT NOT NULL,
-    prominence REAL NOT NULL, population REAL, countries TEXT NOT NULL, state TEXT, has_shape INTEGER NOT NULL
-);
-CREATE TABLE name (
-    key TEXT NOT NULL, entity INTEGER NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (key, entity)
-) WITHOUT ROWID;
-CREATE TABLE alias (iri TEXT PRIMARY KEY, entity INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE class (id INTEGER PRIMARY KEY, iri TEXT NOT NULL UNIQUE);
-CREATE TABLE piece (id INTEGER PRIMARY KEY, entity INTEGER NOT NULL, lat REAL, lon REAL, wkb BLOB);
-CREATE INDEX piece_of_entity ON piece (entity);
-CREATE VIRTUAL TABLE extent USING rtree (id, west, east, south, north, class_low, class_high, +piece);
-"""
+# The prominence of an extract's shops and streets, which are nearly all of it. Any other place has more.
+STREET_LEVEL = 1.0
+# In the record of the knowledge part: the compiled snapshots, in order.
+LAYERS = "layers"
 _COLUMNS = "iri, name, lat, lon, classes, prominence, population, countries, state, has_shape"
 
 
@@ -71,79 +57,103 @@ class NameMatch:
 
 
 class Gazetteer:
-    """Safe to share between threads."""
+    """Safe to share between threads. ``files`` are in the order of merging."""
 
-    def __init__(self, part: Part) -> None:
-        self._root = part.root
-        self._lock = threading.Lock()
-        address = part.file(INDEX_FILE).as_uri()
-        try:
-            self._database = sqlite3.connect(f"{address}?immutable=1", uri=True, check_same_thread=False)
-        except sqlite3.DatabaseError as error:
-            raise damaged(self._root, f"{INDEX_FILE} does not open ({error})") from error
+    def __init__(self, files: Sequence[IndexFile]) -> None:
+        self.files = files
+        by_snapshot = {file.snapshot: file for file in files}
+        for file in files[1:]:
+            for snapshot, rows in file.rows("SELECT snapshot, json_group_array(entity) FROM revised GROUP BY snapshot"):
+                by_snapshot[snapshot].hide(json.loads(rows))
+
+    @classmethod
+    def open(cls, part: Part) -> Self:
+        # geosdk 0.1.0 wrote one index of all the snapshots.
+        layers: Any = part.record.about.get(LAYERS, [{"name": None}])
+        return cls([IndexFile(part.root, part.file(index_name(n)), layer["name"]) for n, layer in enumerate(layers)])
 
     def close(self) -> None:
-        self._database.close()
+        for file in self.files:
+            file.close()
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        try:
-            with self._lock:
-                return self._database.execute(sql, parameters).fetchall()
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            raise damaged(self._root, f"{INDEX_FILE} cannot be read ({error})") from error
+        """A query's rows from each snapshot's index in turn. An entity is in one only; order and limits are by file."""
+        return [row for file in self.files for row in file.rows(sql, parameters)]
+
+    def rows_of_class(self, name: str, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """As ``rows``, with the class's place on the R*Tree's third axis as the first parameter."""
+        iri = expand(name)
+        return [
+            row
+            for file in self.files
+            if iri in file.class_ids
+            for row in file.rows(sql, [file.class_ids[iri], *parameters])
+        ]
 
     def thing(self, iri: str) -> Thing:
-        rows = self.rows(f"SELECT {_COLUMNS} FROM entity WHERE iri = ?", [iri])
-        return _thing(rows[0]) if rows else Thing(iri)
+        for file in self.files:
+            if rows := file.rows(f"SELECT {_COLUMNS} FROM entity WHERE short_iri = short(?)", [iri]):
+                return _thing(rows[0])
+        return Thing(iri)
 
     def things(self, iris: Iterable[str]) -> list[Thing]:
         """The entities in order; an IRI that nothing describes gives a bare ``Thing``."""
-        if not (wanted := list(iris)):
-            return []
-        sql = f"SELECT {_COLUMNS} FROM entity WHERE iri IN (SELECT value FROM json_each(?))"
-        found = {row[0]: _thing(row) for row in self.rows(sql, [json.dumps(wanted)])}
+        wanted = list(iris)
+        found: dict[str, Thing] = {}
+        sql = f"SELECT {_COLUMNS} FROM entity WHERE short_iri IN (SELECT short(value) FROM json_each(?))"
+        for file in self.files:
+            if missing := [iri for iri in wanted if iri not in found]:
+                found |= {row[0]: _thing(row) for row in file.rows(sql, [json.dumps(missing)])}
         return [found.get(iri) or Thing(iri) for iri in wanted]
 
-    def of_class(self, name: str) -> tuple[Thing, ...]:
-        """Every entity of a class, the most prominent first. It reads the whole table, so it suits a large class."""
-        sql = f"SELECT {_COLUMNS} FROM entity WHERE instr(' ' || classes || ' ', ?) ORDER BY prominence DESC, iri"
-        return tuple(map(_thing, self.rows(sql, [f" {expand(name)} "])))
+    def cities(self) -> tuple[Thing, ...]:
+        """Every ``dbo:City``, the most prominent first."""
+        sql = f"SELECT {_COLUMNS} FROM entity WHERE prominence > ? AND instr(' ' || classes || ' ', ?)"
+        return tuple(sorted(map(_thing, self.rows(sql, [STREET_LEVEL, f" {expand('dbo:City')} "])), key=_rank))
 
     def named(self, keys: Iterable[str]) -> list[NameMatch]:
         """Every entity that bears one of these name keys, the most prominent first."""
         sql = (
-            f"SELECT key, kind, {_COLUMNS} FROM name JOIN entity ON entity.id = name.entity "
-            "WHERE key IN (SELECT value FROM json_each(?)) ORDER BY prominence DESC, iri"
+            f"SELECT key, kind, {_COLUMNS} FROM name CROSS JOIN entity ON entity.id = name.entity "
+            "WHERE key IN (SELECT value FROM json_each(?))"
         )
-        return [NameMatch(row[0], row[1], _thing(row[2:])) for row in self.rows(sql, [json.dumps(list(keys))])]
+        matches = [NameMatch(row[0], row[1], _thing(row[2:])) for row in self.rows(sql, [json.dumps(list(keys))])]
+        return sorted(matches, key=lambda match: _rank(match.thing))
 
     def keys_around(self, centre: Position, degrees: float) -> list[str]:
         """The name keys of all within so many degrees of latitude, and as far east and west, in order."""
         narrowing = math.cos(math.radians(centre.lat))
-        return self._keys_where("abs(lat - ?1) <= ?3 AND abs(lon - ?2) * ?4 <= ?3", [*centre, degrees, narrowing])
+        near = "lat BETWEEN ?1 - ?3 AND ?1 + ?3 AND abs(lon - ?2) * ?4 <= ?3"
+        return self._keys_where(near, [*centre, degrees, narrowing])
 
     def keys_of_sights(self, least_prominence: float) -> list[str]:
         """The name keys of the prominent landmarks and of the major airports, in order."""
         classes = map(expand, ("gs:Landmark", "gs:MajorAirport"))
-        return self._keys_where(
-            "(prominence >= ? AND instr(classes, ?)) OR instr(classes, ?)", [least_prominence, *classes]
-        )
+        sights = "prominence > ? AND ((prominence >= ? AND instr(classes, ?)) OR instr(classes, ?))"
+        return self._keys_where(sights, [STREET_LEVEL, least_prominence, *classes])
 
     def _keys_where(self, condition: str, parameters: Sequence[Any]) -> list[str]:
-        sql = f"SELECT DISTINCT key FROM name WHERE entity IN (SELECT id FROM entity WHERE {condition}) ORDER BY key"
-        return [key for (key,) in self.rows(sql, parameters)]
+        sql = f"SELECT key FROM name WHERE entity IN (SELECT id FROM entity WHERE {condition})"
+        return sorted({key for (key,) in self.rows(sql, parameters)})
 
     def share_a_name(self, first: Thing, second: Thing) -> bool:
         """Whether either is also known by the other's label."""
-        sql = "SELECT 1 FROM name WHERE key = ? AND entity = (SELECT id FROM entity WHERE iri = ?)"
+        sql = "SELECT 1 FROM name WHERE key = ? AND entity = (SELECT id FROM entity WHERE short_iri = short(?))"
         return any(self.rows(sql, [name_key(a.name or ""), b.iri]) for a, b in ((first, second), (second, first)))
 
     def keys_starting(self, prefix: str, *, least_prominence: float) -> list[str]:
+        """Those of the most prominent entities first."""
         sql = (
-            "SELECT key FROM name JOIN entity ON entity.id = name.entity "
-            "WHERE key >= ? AND key < ? AND prominence >= ? ORDER BY prominence DESC, key"
+            "SELECT -prominence, key FROM name CROSS JOIN entity ON entity.id = name.entity "
+            "WHERE key >= ?1 AND key < ?2 AND prominence >= ?3"
         )
-        return [key for (key,) in self.rows(sql, [prefix, prefix + "~", least_prominence])]
+        if len(prefix) == 1:  # a country has far more names with one initial than prominent places
+            sql += " AND +name.entity IN (SELECT id FROM entity WHERE prominence >= ?3)"
+        return [key for _, key in sorted(self.rows(sql, [prefix, prefix + "~", least_prominence]))]
+
+
+def _rank(thing: Thing) -> tuple[float, str]:
+    return -thing.prominence, thing.iri
 
 
 @lru_cache(1024)

@@ -46,7 +46,7 @@ class Engine:
     def __init__(self, part: Part) -> None:
         self._part = part
         self._fault: str | None = None
-        gazetteer = Gazetteer(part)
+        gazetteer = Gazetteer.open(part)
         self._store = Store(part, spatial_functions(gazetteer, SpatialIndex(gazetteer), self._note))
 
     def run(self, request: Request) -> Reply:

@@ -18,7 +18,7 @@ from geosdk.knowledge.geodesy import (
     distance_km,
     unit_vectors,
 )
-from geosdk.knowledge.terms import expand
+from geosdk.knowledge.index_file import shapes_in
 
 FIRST_RADIUS_KM = 0.25
 RADIUS_GROWTH = 3
@@ -27,10 +27,12 @@ GAP_ROUNDS = 4
 ROUGH_PAIRS = 5_000_000
 GAP_SAMPLES = 400
 _PIECES = """
-SELECT entity.iri, piece.lat, piece.lon, piece.wkb FROM extent
+SELECT entity.iri, entity.lat, entity.lon, piece.wkb FROM extent
 CROSS JOIN piece ON piece.id = extent.piece CROSS JOIN entity ON entity.id = piece.entity
-WHERE east >= ? AND north >= ? AND west <= ? AND south <= ? AND class_low <= ? AND class_high >= ?
+WHERE class_low <= ?1 AND class_high >= ?1 AND east >= ? AND north >= ? AND west <= ? AND south <= ?
 """
+_PIECES_OF = """
+SELECT wkb FROM piece WHERE entity = (SELECT id FROM entity WHERE short_iri = short(?)) AND wkb IS NOT NULL"""
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,13 @@ class Nearby:
 class SpatialIndex:
     def __init__(self, gazetteer: Gazetteer) -> None:
         self._gazetteer = gazetteer
-        self._class_ids: dict[str, int] = dict(gazetteer.rows("SELECT iri, id FROM class"))
 
     def within(self, origin: Position, radius_km: float, *classes: str) -> list[Nearby]:
         """The entities of these classes within the radius, nearest first. An area around ``origin`` is at 0."""
         best: dict[str, tuple[float, Position, Position]] = {}
         pieces = list(self._pieces(origin, radius_km, classes))
         drawn = [wkb for *_, wkb in pieces if wkb]
-        closest = iter(closest_points(origin, shapely.from_wkb(drawn), radius_km) if drawn else ())
+        closest = iter(closest_points(origin, shapes_in(drawn), radius_km) if drawn else ())
         for iri, lat, lon, wkb in pieces:
             point = next(closest) if wkb else Position(lat, lon)
             distance = distance_km(origin, point)
@@ -83,15 +84,14 @@ class SpatialIndex:
         """An entity's geometry, as the collection of its pieces; its point if it has none; else ``None``."""
         if not thing.has_shape:
             return thing.position and shapely.points(thing.position.lon, thing.position.lat)
-        sql = "SELECT wkb FROM piece WHERE entity = (SELECT id FROM entity WHERE iri = ?)"
-        pieces = shapely.from_wkb([wkb for (wkb,) in self._gazetteer.rows(sql, [thing.iri])])
+        pieces = shapes_in([wkb for (wkb,) in self._gazetteer.rows(_PIECES_OF, [thing.iri])])
         return shapely.geometrycollections(shapely.get_parts(pieces))
 
     def _pieces(self, origin: Position, radius_km: float, classes: Sequence[str]) -> Iterator[Any]:
+        boxes = boxes_around(origin, radius_km)
         for name in classes:
-            if (class_id := self._class_ids.get(expand(name))) is not None:
-                for box in boxes_around(origin, radius_km):
-                    yield from self._gazetteer.rows(_PIECES, [*box, class_id, class_id])
+            for box in boxes:
+                yield from self._gazetteer.rows_of_class(name, _PIECES, box)
 
 
 def gap(a: Any, b: Any) -> tuple[Position, Position]:

@@ -12,8 +12,9 @@ import shapely
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.geodesy import Box, Position, boxes_around
+from geosdk.knowledge.index_file import shapes_in
 from geosdk.knowledge.reverse import COUNTRY_CLASSES
-from geosdk.knowledge.terms import OSM, SOURCE, expand
+from geosdk.knowledge.terms import OSM, SOURCE
 from geosdk.report.frames import KM_PER_DEGREE, WORLD, Frame, path_of
 from geosdk.report.labels import Label
 
@@ -101,7 +102,7 @@ def basemap(knowledge: KnowledgeBase, frame: Frame) -> Basemap:
 
 def rough_land(knowledge: KnowledgeBase) -> str:
     """The world's land for an inset, where borders would not show."""
-    pieces = shapely.from_wkb([row[-1] for row in _rows(knowledge, WORLD, COUNTRY_CLASSES, _SHAPES, 2, MAX_PIECES)])
+    pieces = shapes_in([row[-1] for row in _rows(knowledge, WORLD, COUNTRY_CLASSES, _SHAPES, 2, MAX_PIECES)])
     parts = shapely.get_parts(shapely.simplify(pieces, 0.6, preserve_topology=False))
     land = shapely.union_all(shapely.buffer(parts[shapely.area(parts) > 0.5], 0.7, quad_segs=1)).buffer(-0.5, 1)
     return path_of([WORLD.drawn(land.simplify(0.7))])
@@ -124,16 +125,15 @@ def _shapes(
         if wkb and iri.startswith(only):
             pieces[iri, name][wkb] = None
     for (iri, name), held in pieces.items():
-        if not (shape := joined(shapely.from_wkb(list(held)), frame)).is_empty:
+        if not (shape := joined(shapes_in(list(held)), frame)).is_empty:
             yield iri, name, shape
 
 
 def _rows(knowledge: KnowledgeBase, frame: Frame, classes: Sequence[str], sql: str, *rest: float) -> Iterator[Any]:
     boxes = boxes_around(frame.centre, frame.reach_km) if frame.centre else [Box(-180, -90, 180, 90)]
     for name in classes:
-        for (class_id,) in knowledge.gazetteer.rows("SELECT id FROM class WHERE iri = ?", [expand(name)]):
-            for box in boxes:
-                yield from knowledge.gazetteer.rows(sql, [class_id, *box, *rest])
+        for box in boxes:
+            yield from knowledge.gazetteer.rows_of_class(name, sql, [*box, *rest])
 
 
 def _least_degrees(frame: Frame) -> float:

@@ -62,7 +62,7 @@ class Bundle:
                 pending.commit()  # an interrupted set-up keeps the models that it finished
             drop_full_paths(pending)
             snapshots.add_shipped(pending)
-            if snapshots.compile_all(pending):
+            if snapshots.compile_all(pending, check_hash=True):
                 print("Made knowledge", file=sys.stderr)
         return self
 
@@ -128,7 +128,7 @@ class Bundle:
         return snapshots.listed(read_manifest(self.path))
 
     def remove_snapshot(self, name: str) -> "Snapshot":
-        """Remove a snapshot, and compile the others again."""
+        """Remove a snapshot. Only the later ones that may have merged with it are compiled again."""
         from geosdk.setup import snapshots
         from geosdk.storage.change import change
 
@@ -244,7 +244,8 @@ class Bundle:
         with change(self.path) as pending:
             added = snapshots.add(pending, wanted)
             snapshots.compile_all(pending)
-        return added
+        held = next(snapshot for snapshot in snapshots.listed(pending.manifest) if snapshot.name == added.name)
+        return held.model_copy(update={"status": added.status})
 
     @contextmanager
     def _knowledge(self) -> Iterator["KnowledgeBase"]:

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import resources
 from itertools import count
@@ -15,19 +16,21 @@ from pydantic import ValidationError
 from geosdk.errors import BundleError, InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.borders import BORDERS_FILE
+from geosdk.knowledge.gazetteer import LAYERS
 from geosdk.results import Snapshot
-from geosdk.setup.compiler.build import COMPILER_VERSION, Layer, compile_snapshots
+from geosdk.setup import estimates
+from geosdk.setup.compiler.build import COMPILER_VERSION, Build, Held, sizes_by_snapshot
+from geosdk.setup.compiler.layer import CLIMATE, WORLD, Layer
 from geosdk.setup.editions import is_edition
 from geosdk.setup.recipe import OWN, Recipe, fingerprint
 from geosdk.storage.change import Change
-from geosdk.storage.manifest import MANIFEST, Manifest, PartRecord, faults_in
+from geosdk.storage.manifest import MANIFEST, FileRecord, Manifest, PartRecord, faults_in
 from geosdk_snapshots.guidebook import tables as guidebook
 from geosdk_snapshots.statements import (
     TYPE,
     SnapshotWriter,
     copy_renamed,
     graph_of,
-    open_snapshot,
     term,
     write_snapshot,
 )
@@ -38,7 +41,8 @@ KNOWLEDGE = "knowledge"
 # The order of merging. Within a kind, it is the order of adding.
 KINDS = ("world", "osm", "dbpedia", "rdf")
 SHIPPED = {
-    "world": ("world", "geosdk world snapshot", "ODbL-1.0; see NOTICE.md"),
+    WORLD: ("world", "geosdk world snapshot", "ODbL-1.0; see NOTICE.md"),
+    CLIMATE: ("world", "ITU-R climate maps", "MIT as packaged; the ITU's own terms are unknown"),
     "guidebook": ("world", "geosdk guidebook, model-written", guidebook.LICENCE),
     "helsinki": ("osm", "OpenStreetMap, central Helsinki", "ODbL 1.0, © OpenStreetMap contributors"),
 }
@@ -72,7 +76,13 @@ class Import:
 
 
 def listed(manifest: Manifest) -> list[Snapshot]:
-    found = [_snapshot(part, record) for part, record in manifest.parts.items() if part.startswith(PREFIX)]
+    """The size of each is that of its own file and its compiled form."""
+    compiled = sizes_by_snapshot(manifest.parts.get(KNOWLEDGE))
+    found = [
+        _snapshot(part, record, compiled.get(part.removeprefix(PREFIX), 0))
+        for part, record in manifest.parts.items()
+        if part.startswith(PREFIX)
+    ]
     return sorted(found, key=lambda snapshot: KINDS.index(snapshot.kind))
 
 
@@ -83,6 +93,8 @@ def add(change: Change, wanted: Import) -> Snapshot:
     for part, record in parts.items():
         if change.holds(part, recipe):
             return _snapshot(part, record).model_copy(update={"status": "unchanged"})
+    files = [item for item in wanted.inputs if isinstance(item, Path)]
+    estimates.check_import(change.root, wanted.name, wanted.kind, files)
     work = change.new_folder(PREFIX + wanted.name)
     draft = work / f"{wanted.name}.nq.gz"
     writer = _import(change, wanted, draft)
@@ -118,71 +130,101 @@ def remove(change: Change, name: str) -> Snapshot:
         raise InputError(f"The bundle {change.root} has no snapshot {name!r}; {hint}`geosdk kb list` shows them.")
     if name == "world":
         raise InputError("The world snapshot cannot be removed: photos are located by it. Name another.")
-    is_own_guidebook = change.manifest.parts.pop(PREFIX + name).recipe.startswith(OWN) and name == "guidebook"
-    if name in SHIPPED and not is_own_guidebook and name not in change.manifest.declined:
+    is_own = change.manifest.parts.pop(PREFIX + name).recipe.startswith(OWN)
+    # The user's snapshot may have borne its name before geosdk shipped one.
+    is_namesake = is_own and name in SHIPPED and SHIPPED[name][0] == "world"
+    if name in SHIPPED and not is_namesake and name not in change.manifest.declined:
         change.manifest.declined.append(name)
     compile_all(change)
     return held[name].model_copy(update={"status": "removed"})
 
 
-def compile_all(change: Change) -> bool:
-    """Compile if need be, and say whether. Snapshots that merge last are added to what is there."""
-    snapshots = listed(change.manifest)
-    records = [change.manifest.parts[PREFIX + snapshot.name] for snapshot in snapshots]
-    contents = [" ".join(f"{name} {file.sha256}" for name, file in record.files.items()) for record in records]
-    borders = next(BUILT.glob(f"{BORDERS_FILE}.xz"), None)
-    compiler = fingerprint([COMPILER_VERSION, borders or ""])
-    recipes = [fingerprint([compiler, *contents[:length]]) for length in range(len(records) + 1)]
-    done = next((length for length, recipe in enumerate(recipes) if change.holds(KNOWLEDGE, recipe)), None)
-    layers = [_layer(change, *pair) for pair in zip(snapshots, records, strict=True)]
-    if done == len(records):
+def compile_all(change: Change, *, check_hash: bool = False) -> bool:
+    """Compile what has changed, and say whether anything had. With ``check_hash``, also what is damaged."""
+    layers = [_layer(change, snapshot) for snapshot in listed(change.manifest)]
+    for layer in layers:
+        _check_snapshot(change, layer.name, check_hash=check_hash)
+    recipe = fingerprint([COMPILER_VERSION, *(f"{layer.name} {layer.recipe}" for layer in layers)])
+    held = Held(change.part(KNOWLEDGE) if KNOWLEDGE in change.manifest.parts else None, check_hash=check_hash)
+    if held.part and held.part.record.recipe == recipe and not held.faulty:
         return False
-    base = change.part(KNOWLEDGE).folder if done else None
+
+    def prepare(layer: Layer) -> None:
+        _check_snapshot(change, layer.name, check_hash=True)
+        record = change.manifest.parts[PREFIX + layer.name]
+        if not record.files and record.recipe != fingerprint(_recipe(layer.name, "", "").inputs):
+            raise BundleError(f"The bundle {change.root} is of another release; run `geosdk setup` on it first.")
+        estimates.check_compiling(change.root, layer.name, layer.quads)
+
+    shared: dict[str, FileRecord] = {}
     source, licence = "compiled from the snapshots", "those of the snapshots"
-    with change.write(KNOWLEDGE, recipe=recipes[-1], source=source, licence=licence) as folder:
-        compile_snapshots(layers[done:], folder, base, borders)
+    with (
+        held.part.blaming() if held.part and not (check_hash or held.faulty) else nullcontext(),
+        change.write(KNOWLEDGE, recipe=recipe, source=source, licence=licence, known=shared) as folder,
+    ):
+        compiled = Build(folder, change.new_folder("work"), held, next(iter(_borders()), None), prepare, shared).run(
+            layers
+        )
+    change.manifest.parts[KNOWLEDGE].about[LAYERS] = [layer.model_dump(mode="json") for layer in compiled]
     return True
 
 
-def _layer(change: Change, snapshot: Snapshot, record: PartRecord) -> Layer:
-    if faults := faults_in(change.root, record, check_hash=True):
-        remedy = f"import its files again, or run `geosdk kb remove {snapshot.name}`"
+def _layer(change: Change, snapshot: Snapshot) -> Layer:
+    record = change.manifest.parts[PREFIX + snapshot.name]
+    content = [f"{name} {file.sha256}" for name, file in record.files.items()] or [record.recipe]
+    paths = [change.root / record.folder / file for file in sorted(record.files)] or _built(WORLD)
+    recipe = fingerprint([COMPILER_VERSION, *content])
+    return Layer(snapshot.name, snapshot.kind, recipe, paths, snapshot.quads, is_split=not record.files)
+
+
+def _check_snapshot(change: Change, name: str, *, check_hash: bool) -> None:
+    record = change.manifest.parts[PREFIX + name]
+    if faults := faults_in(change.root, record, check_hash=check_hash):
+        remedy = f"import its files again, or run `geosdk kb remove {name}`"
         raise BundleError(
-            f"The snapshot {snapshot.name} is damaged: {faults[0]}; "
+            f"The snapshot {name} is damaged: {faults[0]}; "
             f"{remedy if record.recipe.startswith(OWN) else 'run `geosdk setup`'}."
         )
-    paths = [change.root / record.folder / file for file in sorted(record.files)]
-    return Layer(paths, snapshot.kind, graph_of(snapshot.kind, snapshot.name))
 
 
 def _ship(change: Change, name: str, kind: str, source: str, licence: str) -> None:
     recipe = _recipe(name, source, licence)
     recipe.make(change)
     record = change.manifest.parts[recipe.name]
-    if record.recipe.startswith(OWN) and name == "guidebook":
+    if record.recipe.startswith(OWN) and kind == "world":
         print(
-            "Your own snapshot is named guidebook, so geosdk's is left out. To have both, import yours under another "
-            "--name, run `geosdk kb remove guidebook`, and then `geosdk setup`.",
+            f"Your own snapshot is named {name}, so geosdk's is left out. To have both, import yours under another "
+            f"--name, run `geosdk kb remove {name}`, and then `geosdk setup`.",
             file=sys.stderr,
         )
     if not record.about:
-        quads, typed, source_class = 0, set(), term("gs:Source")
-        for file in record.files:
-            with open_snapshot(change.root / record.folder / file) as lines:
-                for line in lines:
-                    quads += 1
-                    if TYPE in line and source_class not in line:
-                        typed.add(line.partition(" ")[0])
+        quads, typed, source_class = 0, set[str](), term("gs:Source")
+        for lines, _ in _layer(change, _snapshot(recipe.name, record)).blocks():
+            quads += len(lines)
+            typed.update(line.partition(" ")[0] for line in lines if TYPE in line and source_class not in line)
         record.about = {"kind": kind, "entities": len(typed), "quads": quads}
 
 
 def _recipe(name: str, source: str, licence: str) -> Recipe:
-    """The guidebook is written from its tables, and the others are copied as they were built."""
+    """The guidebook is written from its tables, and Helsinki is copied as it was built.
+
+    The world and its climate are compiled straight from the package's files, so their parts are empty.
+    """
     if name == "guidebook":
         inputs: list[Path | int] = [guidebook.VERSION, *guidebook.tables()]
         return Recipe(PREFIX + name, source, licence, inputs, lambda to: guidebook.write(to / f"{name}.nq.gz"))
-    paths = [*sorted(BUILT.glob(f"{name}-*.nq.xz")), BUILT / f"{name}.nq.xz"]
+    if name in (WORLD, CLIMATE):
+        return Recipe(PREFIX + name, source, licence, [name, *_built(WORLD), *_borders()], lambda to: None)
+    paths = _built(name)
     return Recipe(PREFIX + name, source, licence, paths, lambda to: [shutil.copyfile(p, to / p.name) for p in paths])
+
+
+def _built(name: str) -> list[Path]:
+    return [*sorted(BUILT.glob(f"{name}-*.nq.xz")), BUILT / f"{name}.nq.xz"]
+
+
+def _borders() -> list[Path]:
+    return list(BUILT.glob(f"{BORDERS_FILE}.xz"))
 
 
 def _import(change: Change, wanted: Import, draft: Path) -> SnapshotWriter:
@@ -240,9 +282,9 @@ def _folder_number(wanted: Import) -> int:
     return next(item for item in wanted.inputs if isinstance(item, Path)).absolute().parent.stat().st_ino
 
 
-def _snapshot(part: str, record: PartRecord) -> Snapshot:
+def _snapshot(part: str, record: PartRecord, compiled_bytes: int = 0) -> Snapshot:
     stated = {"name": part.removeprefix(PREFIX), "source": record.source, "licence": record.licence}
-    size = {"size_bytes": sum(file.size for file in record.files.values())}
+    size = {"size_bytes": compiled_bytes + sum(file.size for file in record.files.values())}
     try:
         return Snapshot.model_validate({"kind": "world", "entities": 0, "quads": 0} | record.about | stated | size)
     except ValidationError as error:

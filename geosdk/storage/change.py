@@ -9,7 +9,7 @@ import re
 import secrets
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -58,16 +58,21 @@ class Change:
         return folder
 
     @contextmanager
-    def write(self, name: str, *, recipe: str, source: str, licence: str) -> Iterator[Path]:
-        """Yield an empty folder, whose files become the part ``name``."""
+    def write(
+        self, name: str, *, recipe: str, source: str, licence: str, known: Mapping[str, FileRecord] | None = None
+    ) -> Iterator[Path]:
+        """Yield an empty folder, whose files become the part ``name``.
+
+        Files that are in ``known`` by the end came from another part, and keep their records without being read.
+        """
         folder = self.new_folder(name)
         yield folder
         files = {}
         for path in sorted(folder.rglob("*")):
             _flush(path)
             if path.is_file():
-                record = FileRecord(size=path.stat().st_size, sha256=sha256_of(path))
-                files[path.relative_to(folder).as_posix()] = record
+                file = path.relative_to(folder).as_posix()
+                files[file] = (known or {}).get(file) or FileRecord(size=path.stat().st_size, sha256=sha256_of(path))
         _flush(folder)
         self.manifest.parts[name] = PartRecord(
             folder=folder.name, recipe=recipe, source=source, licence=licence, files=files
@@ -103,6 +108,8 @@ def change(root: Path, *, repair: bool = False) -> Iterator[Change]:
             read_manifest(root)
         with _locked(root):
             pending = Change(root, _manifest_to_repair(root) if repair else read_manifest(root))
+            if not repair:
+                pending.sweep()  # a killed import may have left the disk full
             try:
                 yield pending
                 pending.commit()

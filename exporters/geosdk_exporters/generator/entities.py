@@ -22,9 +22,7 @@ SAME_COUNTRY_SHARE = 0.6
 PROMINENCE_POWER = 3
 MAX_TRIES = 5
 MAX_SUBJECTS = 2000
-_ENTITIES = """
-SELECT iri, classes, countries, lat IS NOT NULL FROM entity
-WHERE name IS NOT NULL ORDER BY prominence DESC, iri"""
+_ENTITIES = "SELECT -prominence, iri, classes, countries, lat IS NOT NULL FROM entity WHERE name IS NOT NULL"
 _DEMONYMS = "SELECT ?country ?name WHERE { ?country a dbo:Country ; dbo:demonym ?name } ORDER BY ?name"
 
 
@@ -45,7 +43,7 @@ class Entities:
         # IRIs, the most prominent first, by mask and country (``None`` for anywhere), then by their classes.
         self._pools: dict[tuple[str, str | None], dict[str, list[str]]] = defaultdict(dict)
         imported = ImportedTerms(knowledge.store)
-        for iri, classes, countries, is_placed in self._gazetteer.rows(_ENTITIES):
+        for _, iri, classes, countries, is_placed in sorted(self._gazetteer.rows(_ENTITIES)):
             if mask := self._mask(frozenset(classes.split()), is_placed=is_placed):
                 for country in (None, *([iri] if mask == "country" else countries.split())):
                     self._pools[mask, country].setdefault(classes, []).append(iri)

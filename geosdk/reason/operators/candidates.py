@@ -164,5 +164,5 @@ def extent_km(claim: Coverage, position: Position) -> float:
     """How far a claim's area reaches from a position. Beyond that lie other extracts, with unmapped land between."""
     if claim.source.area.covers(WHOLE_WORLD):
         return HALF_GLOBE_KM
-    corners = shapely.get_coordinates(claim.source.area)
+    corners = claim.source.outer_corners
     return float(distances_km(position, corners[:, 1], corners[:, 0]).max())

@@ -90,6 +90,9 @@ def _linked_members(
         ways = [f"{{ ?subject {scope.link} ?region }}"] if scope else []
         ways += [f"{{ ?region {kind.link} ?subject }}"] if kind.link else []
         bound = queries.one_of("region", (thing.iri for thing in regions))
+        if graphs := hop.knowledge.graphs_placing(kind.searched):
+            bound += f" {queries.one_of('graph', graphs)}"
+            ways = [f"{{ GRAPH ?graph {way} }}" for way in ways]
         # Two scans and a join: looking up the class of all that is in a country takes twenty times as long.
         sides = (f"{bound} LATERAL {{ {' UNION '.join(ways)} }}", typed)
         pattern = " ".join(f"{{ SELECT ?subject WHERE {{ {side} }} }}" for side in sides)

@@ -3,11 +3,15 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 
-from geosdk.knowledge.gazetteer import TOWN_CLASSES, Thing
+from geosdk.knowledge.borders import Borders
+from geosdk.knowledge.gazetteer import TOWN_CLASSES, Gazetteer, Thing
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.index_file import shapes_in
 from geosdk.knowledge.reverse import COUNTRY_CLASSES, REGION_CLASSES, SURVEYED, town_of
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.terms import expand
@@ -22,6 +26,9 @@ SCHEMA = "CREATE TABLE holders (iri TEXT PRIMARY KEY, holders TEXT) WITHOUT ROWI
 ROUGH_DEGREES = 0.02
 # DBpedia's positions are often whole minutes of arc, or the summit of a mountain that two countries share.
 DBPEDIA_ERROR_KM = 1.0
+# An extract's objects are placed by the cell, of about 1 km, unless another country is within reach of that.
+CELL_DEGREES, CELL_REACH_KM = 0.01, 0.9
+BLOCK = 10_000
 _LARGER_THAN_A_TOWN = frozenset(
     map(expand, (*REGION_CLASSES, SURVEYED, "dbo:City", "dbo:Settlement", "dbo:Stream", "dbo:RailwayLine"))
 )
@@ -70,71 +77,111 @@ class Chains:
         return (country, state if len(state) == 1 else _NONE, _NONE) if len(country) == 1 else _NOWHERE
 
 
-def by_outline(index: Index, first: int, by_code: Mapping[str, Thing], kind: str) -> Iterator[tuple[str, Facts]]:
-    """Place the entities from row ``first`` on that have a position and no country, and update the index.
+def by_outline(
+    index: Index, known: Gazetteer, borders: Borders | None, by_code: Mapping[str, Thing], kind: str
+) -> Iterator[tuple[str, Facts]]:
+    """Place a snapshot's own entities that have a position and no country, and update its index.
 
-    ``by_code`` has the countries by ISO code, and ``kind`` is the snapshot's.
+    ``known`` has that index and the earlier ones, and ``by_code`` the countries by ISO code.
     """
-    unplaced = "FROM entity WHERE id >= ? AND lat IS NOT NULL AND countries = ''"
-    (bounds,) = index.rows(f"SELECT min(lon), min(lat), max(lon), max(lat) {unplaced}", [first])
+    unplaced = (
+        "FROM entity WHERE id > ? AND lat IS NOT NULL AND countries = '' AND iri NOT IN (SELECT iri FROM revised)"
+    )
+    (bounds,) = index.file.rows(f"SELECT min(lon), min(lat), max(lon), max(lat) {unplaced}", [0])
     if bounds[0] is None:
         return
-    spatial = SpatialIndex(index)
+    spatial = SpatialIndex(known)
     countries, states, towns = (
-        _Outlines(index, bounds, classes)
+        _Outlines(known, bounds, classes)
         for classes in (COUNTRY_CLASSES, ["dbo:AdministrativeRegion"], ["gs:Municipality"])
     )
     coded = {country.iri for country in by_code.values()}
 
-    def country_at(point: shapely.Point) -> Thing | None:
-        outlined = countries.holding(point)
-        if index.borders is None or (outlined and (outlined.is_a(SURVEYED) or outlined.iri not in coded)):
+    @lru_cache(CACHED)
+    def inland_code(row: int, column: int) -> str | None:
+        assert borders
+        side = borders.side_of(Position(row * CELL_DEGREES, column * CELL_DEGREES), CELL_REACH_KM)
+        return None if side.across else side.code
+
+    def country_at(lat: float, lon: float, outlined: Thing | None) -> Thing | None:
+        if borders is None or (outlined and (outlined.is_a(SURVEYED) or outlined.iri not in coded)):
             return outlined
         if kind != "dbpedia":
-            return by_code.get(index.borders.side_of(Position(point.y, point.x)).code or "")
-        side = index.borders.side_of(Position(point.y, point.x), DBPEDIA_ERROR_KM)
+            code = inland_code(round(lat / CELL_DEGREES), round(lon / CELL_DEGREES)) if outlined else None
+            return by_code.get(code or borders.side_of(Position(lat, lon)).code or "")
+        side = borders.side_of(Position(lat, lon), DBPEDIA_ERROR_KM)
         return None if side.across else by_code.get(side.code or "")
 
-    town = lru_cache(CACHED)(lambda municipality: town_of(index, spatial, municipality))
-    sql = f"SELECT id, iri, lat, lon, classes {unplaced} ORDER BY id LIMIT {CACHED}"
-    while rows := index.rows(sql, [first]):
-        first = rows[-1][0] + 1
-        for number, iri, lat, lon, classes in rows:
-            point, is_small = shapely.Point(lon, lat), _LARGER_THAN_A_TOWN.isdisjoint(classes.split())
-            country = country_at(point)
-            state = states.holding(point, country) if country and expand(SURVEYED) not in classes else None
-            municipality = towns.holding(point) if is_small else None
+    town = lru_cache(CACHED)(lambda municipality: town_of(known, spatial, municipality))
+    sql, last = f"SELECT id, iri, lat, lon, classes, state {unplaced} ORDER BY id LIMIT {BLOCK}", 0
+    while rows := index.file.rows(sql, [last]):
+        last, placed = rows[-1][0], []
+        points = np.array([(lon, lat) for _, _, lat, lon, *_ in rows])
+        around = zip(countries.around(points), states.around(points), towns.around(points), strict=True)
+        for (number, iri, lat, lon, classes, stated), (in_countries, in_states, in_towns) in zip(
+            rows, around, strict=True
+        ):
+            country = country_at(lat, lon, _holder(in_countries))
+            state = _holder(in_states, country) if country and expand(SURVEYED) not in classes else None
+            municipality = _holder(in_towns) if _LARGER_THAN_A_TOWN.isdisjoint(classes.split()) else None
             levels = {COUNTRY: country, STATE: state, CITY: municipality and town(municipality)}
             facts = {level: [f"<{it.iri}>"] for level, it in levels.items() if it and it.iri != iri}
             if country and COUNTRY in facts:
-                update = "UPDATE entity SET countries = ?, state = coalesce(state, ?) WHERE id = ?"
-                index.database.execute(update, (country.iri, state and state.iri, number))
+                placed.append((number, classes, country.iri, stated or (state.iri if state else None)))
             yield f"<{iri}>", facts
+        index.place(placed)
+
+
+class _Near(NamedTuple):
+    """An outline near a point. It ``holds`` the point if it is surveyed and the point is inside."""
+
+    thing: Thing
+    is_surveyed: bool
+    holds: bool
 
 
 class _Outlines:
-    def __init__(self, index: Index, bounds: tuple[float, ...], classes: Sequence[str]) -> None:
+    def __init__(self, known: Gazetteer, bounds: tuple[float, ...], classes: Sequence[str]) -> None:
         sql = (
-            "SELECT entity.iri, wkb FROM class CROSS JOIN extent CROSS JOIN piece ON piece.id = extent.piece "
-            "CROSS JOIN entity ON entity.id = piece.entity WHERE class.iri = ? AND class_low <= class.id "
-            "AND class_high >= class.id AND east >= ? - 1 AND north >= ? - 1 "
-            "AND west <= ? + 1 AND south <= ? + 1 AND wkb IS NOT NULL"
+            "SELECT entity.iri, wkb FROM extent CROSS JOIN piece ON piece.id = extent.piece "
+            "CROSS JOIN entity ON entity.id = piece.entity WHERE class_low <= ?1 AND class_high >= ?1 "
+            "AND east >= ? - 1 AND north >= ? - 1 AND west <= ? + 1 AND south <= ? + 1 AND wkb IS NOT NULL"
         )
-        rows = [row for name in classes for row in index.rows(sql, [expand(name), *bounds])]
-        self._things = index.things(iri for iri, _ in rows)
+        rows = [row for name in classes for row in known.rows_of_class(name, sql, bounds)]
+        self._things = known.things(iri for iri, _ in rows)
         self._is_surveyed = [thing.is_a(SURVEYED) for thing in self._things]
-        self._pieces = shapely.from_wkb([wkb for _, wkb in rows]) if rows else []
+        self._pieces = shapes_in([wkb for _, wkb in rows])
         self._tree = shapely.STRtree(self._pieces)
 
-    def holding(self, point: shapely.Point, country: Thing | None = None) -> Thing | None:
-        """The surveyed outline that holds the point; else the only outline, of that country, that is anywhere near."""
-        near: list[int] = self._tree.query(point, "dwithin", ROUGH_DEGREES).tolist()
-        near = [piece for piece in near if country is None or country.iri in self._things[piece].countries]
-        for piece in near:
-            if self._is_surveyed[piece] and self._pieces[piece].intersects(point):
-                return self._things[piece]
-        is_sure = len({self._things[piece].iri for piece in near}) == 1 and not self._is_surveyed[near[0]]
-        return self._things[near[0]] if is_sure else None
+    def around(self, points: Any) -> list[list[_Near]]:
+        """For each point, of longitude and latitude, the outlines that ``_holder`` needs to know of."""
+        found: list[list[_Near]] = [[] for _ in points]
+        reach = shapely.box(*(points - ROUGH_DEGREES).T, *(points + ROUGH_DEGREES).T)
+        places, pieces = self._tree.query(reach)
+        shapely.prepare(self._pieces[np.unique(pieces)])
+        is_inside = shapely.intersects_xy(self._pieces[pieces], points[places])
+        # A surveyed outline that a point is only near matters just where a rough one would else be sure.
+        is_rough = ~np.array(self._is_surveyed, bool)[pieces]
+        doubtful = ~is_inside & np.isin(places, places[is_rough])
+        is_near = is_inside.copy()
+        is_near[doubtful] = shapely.dwithin(
+            self._pieces[pieces[doubtful]], shapely.points(points[places[doubtful]]), ROUGH_DEGREES
+        )
+        for place, piece, inside in zip(
+            *(column[is_near].tolist() for column in (places, pieces, is_inside)), strict=True
+        ):
+            is_surveyed = self._is_surveyed[piece]
+            found[place].append(_Near(self._things[piece], is_surveyed, is_surveyed and inside))
+        return found
+
+
+def _holder(outlines: list[_Near], country: Thing | None = None) -> Thing | None:
+    """The surveyed outline that holds a point; else the only outline, of that country, that is anywhere near."""
+    near = [outline for outline in outlines if country is None or country.iri in outline.thing.countries]
+    for outline in near:
+        if outline.holds:
+            return outline.thing
+    return near[0].thing if len({outline.thing.iri for outline in near}) == 1 and not near[0].is_surveyed else None
 
 
 def _holders(facts: Facts) -> list[str]:

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 import shapely
 
 from geosdk.knowledge.terms import SOURCE
-from geosdk.setup.compiler.loader import HeldPhoto, facts_in
+from geosdk.setup.compiler.loader import HeldQuads, facts_in
 from geosdk_snapshots.statements import (
     ALIAS,
     GEOMETRY,
@@ -52,7 +52,7 @@ class Verdict:
 
 
 def reconcile(
-    held: HeldPhoto, twins: list[Facts], kind: str, model_written: Collection[str], shape_at: Callable[[str], Any]
+    held: HeldQuads, twins: list[Facts], kind: str, model_written: Collection[str], shape_at: Callable[[str], Any]
 ) -> Verdict:
     """Merge the facts of an entity's twins, from a snapshot of this ``kind``, into those that are held."""
     verdict = Verdict(facts_in(held))
@@ -82,7 +82,7 @@ def without_mismeasured(facts: Facts, shape: Any) -> Facts:
     return {name: values for name, values in facts.items() if not (is_belied and name == predicate)}
 
 
-def adds_measure(facts: Facts, held: HeldPhoto) -> bool:
+def adds_measure(facts: Facts, held: HeldQuads) -> bool:
     return any(measure in facts and measure not in held for measure in (_LENGTH, _AREA))
 
 

@@ -1,10 +1,4 @@
-"""Writing the Oxigraph store in bounded memory, and keeping it small.
-
-Oxigraph compresses the files that it loads in bulk. Once an index has three of them, a background thread merges them
-into one that is not compressed, and twice their size. No option changes that, but closing the store stops the thread.
-So the world's files are set aside before the small snapshots are merged, and what those changed is then written to
-them in one go, just before closing.
-"""
+"""Writing one snapshot's quads as table files, in bounded memory."""
 
 import io
 import shutil
@@ -14,104 +8,86 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from geosdk.knowledge.store import STORE_FOLDER
+from geosdk.knowledge.store import Row, select
+from geosdk.setup.compiler import tables
 from geosdk_snapshots.statements import Facts
 
-# Oxigraph's bulk loader holds a whole batch in memory, at about five times its text. Smaller batches
-# cost more time, as the store compacts its files after every few.
-BATCH_BYTES = 96_000_000
-# A look-up reads one file of each batch, so past this many they are merged, which rewrites the store.
-MAX_BATCHES = 16
-_FILES_A_BATCH = 7
-# A smaller store has little to gain from being set aside.
-MIN_ASIDE_BYTES = 10_000_000
-# The changes since then are held in memory, up to this much text.
-MAX_CHANGES_BYTES = 20_000_000
+# Oxigraph's bulk loader holds a whole batch in memory, at about five times its text.
+BATCH_BYTES = 48_000_000
 
-HeldPhoto = dict[str, list[ox.Quad]]
+HeldQuads = dict[str, list[ox.Quad]]
 
 
 class Loader:
-    """Loads each full batch on a second thread, while the next is being written."""
+    """Loads each full batch on a second thread, while the next is being written.
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / STORE_FOLDER
-        self.store = ox.Store(self._folder)
+    ``earlier`` is the store of the snapshots that come before this one, and ``work`` an empty folder.
+    """
+
+    def __init__(self, earlier: Path, work: Path) -> None:
+        self._work, self._loaded = work, work / "loaded"
+        self._stores = [ox.Store.read_only(str(earlier))]
         self._batch = io.BytesIO()
+        self._removed: set[ox.Quad] = set()
         self._thread = ThreadPoolExecutor(1)
         self._loading: Future[None] | None = None
-        self._aside = folder / f"{STORE_FOLDER}.aside"
-        self._changes: bytearray | None = None
 
     def add(self, lines: Iterable[str]) -> None:
         self._batch.write("".join(lines).encode())
         if self._batch.tell() > BATCH_BYTES:
-            self.send()
+            self._send()
 
     def remove(self, quad: ox.Quad) -> None:
-        self.store.remove(quad)
-        self._note(f"{quad} .\n".encode())
-
-    def set_aside(self) -> None:
-        """Keep the store's files as they are now. They are links, where the file system has them."""
-        self.flush()
-        if sum(path.stat().st_size for path in self._folder.iterdir()) >= MIN_ASIDE_BYTES:
-            self.store.backup(self._aside)
-            self._changes = bytearray()
+        """It must be an earlier snapshot's, and is back once this one is removed."""
+        self._removed.add(quad)
 
     def flush(self) -> None:
-        self.send()
+        self._send()
         self._wait()
+        if self._loaded.exists():
+            self._stores[1:] = [ox.Store.read_only(str(self._loaded))]
 
-    def held(self, subject: str) -> HeldPhoto:
-        """What the store says of a subject, by predicate, as of the last flush."""
-        held: HeldPhoto = {}
-        for quad in self.store.quads_for_pattern(ox.NamedNode(subject[1:-1]), None, None):
-            held.setdefault(str(quad.predicate), []).append(quad)
+    def select(self, query: str) -> list[Row]:
+        """Of the earlier snapshots."""
+        return select(self._stores[0], query)
+
+    def held(self, subject: str) -> HeldQuads:
+        """What is said of a subject, by predicate: by the earlier snapshots, and by this one as of the last flush."""
+        held: HeldQuads = {}
+        for store in self._stores:
+            for quad in store.quads_for_pattern(ox.NamedNode(subject[1:-1]), None, None):
+                if quad not in self._removed:
+                    held.setdefault(str(quad.predicate), []).append(quad)
         return held
 
-    def finish(self) -> None:
-        """Close the loader straight after this."""
-        self.flush()
-        if self._changes is not None:
-            self._go_back_to_aside(bytes(self._changes))
-        self.store.flush()
-        if len(list(self._folder.glob("*.sst"))) > MAX_BATCHES * _FILES_A_BATCH:
-            self.store.optimize()
+    def finish(self) -> tables.Tables:
+        self._send()
+        self._wait()
+        self.close()
+        if not self._loaded.exists():
+            tables.create(self._loaded)
+        removed = self._work / "removed" if self._removed else None
+        if removed:
+            _load("".join(f"{quad} .\n" for quad in self._removed).encode(), removed)
+        return tables.pack(self._loaded, removed, self._work)
 
     def close(self) -> None:
         self._thread.shutdown()
-        vars(self).pop("store", None)  # closes it, so that its files are final before they are hashed
-        for log in self._folder.glob("LOG*"):
-            log.unlink()
+        self._stores.clear()
 
-    def send(self) -> None:
+    def _send(self) -> None:
         self._wait()
         if batch := self._batch.getvalue():
             self._batch = io.BytesIO()
-            self._note(batch)
-            # The importers have checked every IRI.
-            self._loading = self._thread.submit(self.store.bulk_load, batch, ox.RdfFormat.N_QUADS, lenient=True)
+            self._loading = self._thread.submit(self._load_batch, batch)
 
-    def _note(self, lines: bytes) -> None:
-        if self._changes is None:
+    def _load_batch(self, batch: bytes) -> None:
+        if not self._loaded.exists():
+            _load(batch, self._loaded)
             return
-        # A blank node gets a new name on each loading, so its lines could not be found again.
-        if len(self._changes) + len(lines) > MAX_CHANGES_BYTES or b"_:" in lines:
-            self._changes = None
-            shutil.rmtree(self._aside)
-        else:
-            self._changes += lines
-
-    def _go_back_to_aside(self, changes: bytes) -> None:
-        is_held = {quad: quad in self.store for quad in ox.parse(changes, ox.RdfFormat.N_QUADS, lenient=True)}
-        self._thread.shutdown()  # it must let go of the store too
-        del self.store
-        shutil.rmtree(self._folder)
-        self.store = ox.Store(self._aside.rename(self._folder))
-        for quad in (quad for quad, held in is_held.items() if not held):
-            self.store.remove(quad)
-        self.store.bulk_extend(quad for quad, held in is_held.items() if held)
+        _load(batch, store := self._work / "batch")
+        tables.add(self._loaded, [tables.tables_of(store)])
+        shutil.rmtree(store)
 
     def _wait(self) -> None:
         loading, self._loading = self._loading, None
@@ -119,5 +95,10 @@ class Loader:
             loading.result()
 
 
-def facts_in(held: HeldPhoto) -> Facts:
+def facts_in(held: HeldQuads) -> Facts:
     return {predicate: [str(quad.object) for quad in quads] for predicate, quads in held.items()}
+
+
+def _load(lines: bytes, store: Path) -> None:
+    # The importers have checked every IRI.
+    ox.Store(store).bulk_load(lines, ox.RdfFormat.N_QUADS, lenient=True)

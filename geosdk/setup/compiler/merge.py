@@ -1,25 +1,24 @@
 """Merging one snapshot into the store and the index."""
 
 import json
-import marshal
 import sqlite3
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 import shapely
-from tqdm import tqdm
 
+from geosdk._progress import stage_bar
 from geosdk.knowledge.base import countries_by_code
+from geosdk.knowledge.borders import Borders
 from geosdk.knowledge.coverage import Sources
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import Gazetteer, Thing
+from geosdk.knowledge.geodesy import Box
 from geosdk.knowledge.spatial import SpatialIndex
-from geosdk.knowledge.store import select
-from geosdk.knowledge.terms import SMALL_TOWN_SOURCE
 from geosdk.setup.compiler import containment, disagreements, twins
 from geosdk.setup.compiler.held import HeldThings
 from geosdk.setup.compiler.index import Index, shape_of
+from geosdk.setup.compiler.layer import Layer
 from geosdk.setup.compiler.loader import Loader, facts_in
 from geosdk.setup.compiler.rules import Admission
 from geosdk_snapshots.dbpedia.ontology import FORMER, FORMER_PLACE, MARKS_OF_AN_END
@@ -34,22 +33,17 @@ from geosdk_snapshots.statements import (
     Facts,
     grouped,
     lines_of,
-    open_snapshot,
     position_in,
-    read_snapshot,
     term,
 )  # fmt: skip
 
 SCHEMA = f"""
-CREATE TABLE spool (block BLOB);
 CREATE TABLE drawing (node TEXT, wkt TEXT);
 CREATE INDEX by_node ON drawing (node);
 CREATE TABLE twin (is_new INTEGER, entity TEXT, rank INTEGER, facts TEXT);
 CREATE INDEX by_entity ON twin (is_new, entity, rank);
 {twins.SCHEMA} {containment.SCHEMA}
 """
-SPOOLED = 100
-SMALL_TOWNS_FILE = "world-towns.nq.xz"
 _FORMER = {*FORMER.values(), FORMER_PLACE}
 _WHEREABOUTS = {TYPE, LAT, LON, GEOMETRY}
 _SOURCE = term("gs:Source")
@@ -57,73 +51,76 @@ _NOTHING = Thing("")
 
 
 class Merge:
-    def __init__(self, loader: Loader, index: Index, scratch: sqlite3.Connection, kind: str) -> None:
-        self._loader, self._index, self._scratch, self._kind = loader, index, scratch, kind
+    """``box`` comes to hold the position of all that an imported snapshot describes."""
+
+    def __init__(
+        self, layer: Layer, loader: Loader, index: Index, earlier: Gazetteer, scratch: sqlite3.Connection
+    ) -> None:
+        self._layer, self._loader, self._index, self._earlier, self._scratch = layer, loader, index, earlier, scratch
+        self._kind = layer.kind
         self._twins: dict[str, str] = {}
         self._renamed: set[str] = set()
-        self._held = HeldThings(index)
+        self._held = HeldThings(earlier, layer.kind)
+        self.box: Box | None = None
 
-    def lay(self, paths: Sequence[Path]) -> None:
-        """Take the world snapshot as it is: it comes first, and its recipe has settled its disagreements."""
-
-        def loaded() -> Iterator[str]:
-            # Small towns come last and start a batch, so that neither the named graphs nor the default one take more
-            # than two: the store would merge those into files that it does not compress.
-            for path in sorted(paths, key=lambda path: path.name == SMALL_TOWNS_FILE):
-                graph = f" <{SMALL_TOWN_SOURCE}> .\n" if path.name == SMALL_TOWNS_FILE else ""
-                if graph:
-                    self._loader.send()
-                with open_snapshot(path) as lines:
-                    while block := lines.readlines(1 << 20):
-                        self._loader.add([line.replace(graph, " .\n") for line in block] if graph else block)
-                        yield from block
-
+    def lay(self) -> None:
+        """Take a snapshot of the world as it is: it comes first, and its recipe has settled its disagreements."""
         drawn = []
-        for subject, facts in _progress(grouped(loaded()), "Indexing the world"):
+        for subject, facts in self._subjects("Indexing", self._loader):
             self._note_drawing(subject, facts)
             if GEOMETRY in facts:
                 drawn.append((subject, facts))
             elif _is_entity(facts):
-                self._index.add(subject, facts, [], self._kind)
+                self._index.add(subject, facts, [])
         for subject, facts in drawn:
-            self._index.add(subject, facts, self._drawings(facts), self._kind)
-        self._loader.flush()
+            self._index.add(subject, facts, self._drawings(facts))
 
-    def merge(self, path: Path, graph: str) -> None:
-        sources = Sources(lambda query: select(self._loader.store, query))
+    def merge(self, borders: Borders | None) -> None:
+        graph, sources = self._layer.graph, Sources(self._loader.select)
         admission = Admission(sources.claims, self._kind)
-        finder = twins.Twins(self._index, self._held, self._scratch, self._kind)
+        finder = twins.Twins(self._earlier, self._held, self._scratch, self._kind)
         chains = containment.Chains(self._scratch, self._thing)
-        for subject, facts in _progress(self._spooled(path), f"Matching {path.name}"):
+        for subject, facts in self._subjects("Matching"):
             self._note_drawing(subject, facts)
             if _is_entity(facts) or self._kind == "rdf":
-                finder.note(subject, facts)
+                if position := position_in(facts):
+                    self._note_position(*position)
+                finder.note(subject, facts, position)
                 if self._kind == "dbpedia":
                     chains.note(subject, facts)
         self._twins = finder.settle(self._shape_at)
+        if finder.renumbered:  # by a map that may lie anywhere
+            self.box = Box(-180, -90, 180, 90)
         self._renamed = {subject for subject, entity in self._twins.items() if subject != entity}
-        for subject, facts in _progress(self._replayed(), f"Indexing {path.name}"):
+        for subject, facts in self._subjects("Indexing"):
             if subject in finder.renumbered:
                 self._take(f"{subject[:-1]}#{graph.rpartition(':')[2]}", facts, graph, admission, chains)
             elif subject not in finder.clashes:
                 self._take(subject, facts, graph, admission, chains)
-        self._loader.send()
+        self._index.flush()
         self._merge_twins(graph, {source.iri for source in sources.all() if source.model_written})
-        countries = countries_by_code(lambda query: select(self._loader.store, query), self._index)
-        for subject, facts in containment.by_outline(self._index, self._held.first_new, countries, self._kind):
+        self._index.flush()
+        known = Gazetteer([*self._earlier.files, self._index.file])
+        countries = countries_by_code(self._loader.select, known)
+        placed = containment.by_outline(self._index, known, borders, countries, self._kind)
+        for subject, facts in stage_bar(f"Placing {self._layer.name}", placed, unit="entities"):
             self._loader.add(lines_of(subject, facts, graph))
-        self._loader.flush()
 
-    def _spooled(self, path: Path) -> Iterator[tuple[str, Facts]]:
-        """Read the snapshot, keeping its parsed form: loading that again takes a third of the time."""
-        subjects = read_snapshot(path)
-        while block := list(islice(subjects, SPOOLED)):
-            self._scratch.execute("INSERT INTO spool VALUES (?)", [marshal.dumps(block)])
-            yield from block
+    def _subjects(self, doing: str, loader: Loader | None = None) -> Iterator[tuple[str, Facts]]:
+        def lines(bar: Any) -> Iterable[str]:
+            for block, stored in self._layer.blocks():
+                if loader:
+                    loader.add(stored)
+                yield from block
+                bar.update(len(block))
 
-    def _replayed(self) -> Iterator[tuple[str, Facts]]:
-        for (block,) in self._scratch.execute("SELECT block FROM spool ORDER BY rowid"):
-            yield from marshal.loads(block)
+        with stage_bar(f"{doing} {self._layer.name}", unit="quads", total=self._layer.quads, unit_scale=True) as bar:
+            yield from grouped(lines(bar))
+
+    def _note_position(self, lat: float, lon: float) -> None:
+        west, south, east, north = self.box or (lon, lat, lon, lat)
+        if not (self.box and west <= lon <= east and south <= lat <= north):
+            self.box = Box(min(west, lon), min(south, lat), max(east, lon), max(north, lat))
 
     def _take(self, subject: str, facts: Facts, graph: str, admission: Admission, chains: containment.Chains) -> None:
         entity = self._twins.get(subject)
@@ -144,7 +141,8 @@ class Merge:
             # An article may date the end of an earlier state of the same name.
             facts = {name: values for name, values in facts.items() if name not in (TYPE, *MARKS_OF_AN_END)}
         if TYPE in facts:
-            facts[TYPE] = admission.classes(facts[TYPE], position_in(facts), is_twin=is_held)
+            position = position_in(facts) if self._kind == "dbpedia" else None
+            facts[TYPE] = admission.classes(facts[TYPE], position, is_twin=is_held)
         facts = admission.values(facts, self._thing, of_world=of_world)
         for predicate, values in implied.items():
             facts[predicate] = list(dict.fromkeys([*facts.get(predicate, ()), *values]))
@@ -155,10 +153,10 @@ class Merge:
             return
         self._loader.add(lines_of(subject, facts, graph))
         if _is_entity(facts):
-            self._index.add(subject, facts, self._drawings(facts), self._kind)
+            self._index.add(subject, facts, self._drawings(facts))
 
     def _merge_twins(self, graph: str, model_written: set[str]) -> None:
-        spatial = SpatialIndex(self._index)
+        spatial = SpatialIndex(self._earlier)
         # Twins of this snapshot's own entities come last: only they must wait for its loading to end.
         rows = self._scratch.execute("SELECT is_new, entity, facts FROM twin ORDER BY is_new, entity, rank, rowid")
         is_loaded = False
@@ -173,18 +171,16 @@ class Merge:
                 if thing.has_shape:
                     shape = spatial.shape(thing)
                     described = [disagreements.without_mismeasured(it, shape) for it in described]
-            number = self._index.number_of(entity[1:-1])
             # A twin of the same snapshot only fills gaps.
             kind = "dbpedia" if is_new else self._kind
             verdict = disagreements.reconcile(held, described, kind, model_written, self._shape_at)
             for quad in verdict.removed:
                 self._loader.remove(quad)
             self._loader.add(lines_of(entity, verdict.added, graph))
-            if number is None:
-                self._index.add(entity, verdict.facts, self._drawings(verdict.facts), self._kind)
-            elif verdict.added:
+            if is_new or verdict.added:
                 drawings = self._drawings(verdict.facts) if _WHEREABOUTS & verdict.added.keys() else None
-                self._index.revise(number, verdict.facts, drawings, self._kind)
+                if not self._index.revise(entity, verdict.facts, drawings):
+                    self._index.add(entity, verdict.facts, self._drawings(verdict.facts))
 
     def _thing(self, iri: str) -> Thing:
         """What the earlier snapshots know of a term of this one."""
@@ -202,7 +198,7 @@ class Merge:
         return found
 
     def _shape_at(self, node: str) -> Any:
-        shape = shape_of({}, self._drawings({GEOMETRY: [node]}))
+        shape = shape_of(None, self._drawings({GEOMETRY: [node]}))
         return shapely.Point() if shape is None or isinstance(shape, tuple) else shape
 
 
@@ -211,7 +207,3 @@ def _is_entity(facts: Facts) -> bool:
     if TYPE in facts and _SOURCE in facts[TYPE]:
         return False
     return LABEL in facts or LAT in facts or GEOMETRY in facts or (TYPE in facts and WKT not in facts)
-
-
-def _progress(subjects: Iterator[tuple[str, Facts]], doing: str) -> Iterator[tuple[str, Facts]]:
-    yield from tqdm(subjects, doing, unit=" subjects", leave=False, disable=None)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from geosdk.knowledge.gazetteer import STREET_LEVEL
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.terms import expand
 from geosdk_snapshots.statements import ALIAS, LABEL, Facts, lexical, numbers, term
@@ -44,7 +45,6 @@ ORDINARY = 3.0
 # An imported name stays below the smallest town of the world snapshot, and a shop's far below: even with
 # the bonus for being close by, a café called Paris is not what "Paris" means.
 IMPORTED_AT_MOST = 4.0
-STREET_LEVEL = 1.0
 _PROMINENCE = {expand(name): score for name, score in PROMINENCE.items()}
 _GENERIC_WORDS = {expand(name): words for name, words in GENERIC_WORDS.items()}
 _ABOVE_THE_STREET = {

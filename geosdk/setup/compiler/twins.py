@@ -1,20 +1,19 @@
 """Finding the entities that the bundle already has: by IRI, by links, then by name and position."""
 
-import json
 import math
 import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from geosdk.knowledge.gazetteer import Thing
+from geosdk.knowledge.gazetteer import Gazetteer, Thing
 from geosdk.knowledge.geodesy import Position, closest_point, distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.reverse import COUNTRY_CLASSES
 from geosdk.knowledge.spatial import SpatialIndex
 from geosdk.knowledge.terms import DBR, OSM, expand
 from geosdk.setup.compiler.held import HeldThings
-from geosdk.setup.compiler.index import Index, iris_in
+from geosdk.setup.compiler.index import iris_in
 from geosdk.setup.compiler.rules import Sort, reach_km, sorts_of
 from geosdk_snapshots.dbpedia.ontology import FORMER, FORMER_PLACE
 from geosdk_snapshots.statements import (
@@ -29,7 +28,6 @@ from geosdk_snapshots.statements import (
     WIKIDATA,
     Facts,
     lexical,
-    position_in,
 )  # fmt: skip
 
 SCHEMA = """
@@ -80,17 +78,17 @@ class _Sight(NamedTuple):
 class Twins:
     """``note`` every subject of a snapshot, then ``settle``."""
 
-    def __init__(self, index: Index, held: HeldThings, scratch: sqlite3.Connection, kind: str) -> None:
-        self._index, self._scratch, self._kind = index, scratch, kind
-        self._spatial = SpatialIndex(index)
-        self._known, self._is_first = held.get, held.first_new == 1
+    def __init__(self, earlier: Gazetteer, held: HeldThings, scratch: sqlite3.Connection, kind: str) -> None:
+        self._earlier, self._scratch, self._kind = earlier, scratch, kind
+        self._spatial = SpatialIndex(earlier)
+        self._known, self._is_first = held.get, not earlier.files
         self._certain: dict[str, str] = {}
         self._claims: dict[str, list[Claim]] = {}
         self._sights: list[_Sight] = []
         self.clashes: set[str] = set()
         self.renumbered: set[str] = set()
 
-    def note(self, subject: str, facts: Facts) -> None:
+    def note(self, subject: str, facts: Facts, position: Position | None) -> None:
         links = iris_in(facts[SAME_AS]) if SAME_AS in facts else []
         if self._kind == "rdf":
             self._scratch.execute("INSERT INTO subject VALUES (?)", [subject])
@@ -106,7 +104,7 @@ class Twins:
             if known := self._known(subject[1:-1]):
                 self._certain[subject] = f"<{known.iri}>"
             return
-        new = _Newcomer(facts, frozenset(iris_in(facts.get(TYPE, ()))), position_in(facts))
+        new = _Newcomer(facts, frozenset(iris_in(facts.get(TYPE, ()))), position)
         if known := self._known(subject[1:-1]):
             self._by_iri(subject, new, known)
         elif self._kind == "rdf" and (linked := next(filter(None, map(self._known, links)), None)):
@@ -124,7 +122,7 @@ class Twins:
             self._by_sort(sight, shape_at)
         twins, taken = self._certain, set(self._certain.values())
         for target, claims in sorted(self._claims.items()):
-            thing = self._index.thing(target[1:-1])
+            thing = self._earlier.thing(target[1:-1])
             fitting = [it for it in sorted(claims) if self._fits_outline(thing, it, shape_at)]
             if self._kind == "osm" and thing.classes & _STRETCHES:
                 twins |= {claim.subject: target for claim in fitting}
@@ -209,15 +207,15 @@ class Twins:
         if not new.position and "(" in title:
             return
         keys = {name_key(name) for name in (names if new.position or "," not in title else names[:1])}
+        # One extract's objects are not another's, whatever their names.
         sql = (
-            "SELECT DISTINCT iri FROM name CROSS JOIN entity ON id = entity WHERE key IN "
-            "(SELECT value FROM json_each(?1)) AND kind != 'demonym' "
-            "AND (?2 IS NULL OR has_shape AND iri NOT LIKE ?3 OR abs(lat - ?2) < 1)"
+            "SELECT iri FROM name CROSS JOIN entity ON id = entity WHERE key = ?1 AND kind != 'demonym' "
+            "AND (?2 IS NULL OR has_shape AND iri NOT LIKE ?3 OR abs(lat - ?2) < 1) AND NOT (?4 AND iri LIKE ?3)"
         )
-        lat = new.position.lat if new.position else None
-        if not (rows := self._index.rows(sql, [json.dumps(sorted(keys)), lat, f"{OSM}%"])):
+        given = [new.position.lat if new.position else None, f"{OSM}%", self._kind == "osm"]
+        if not (iris := {iri: None for key in sorted(keys) for (iri,) in self._earlier.rows(sql, [key, *given])}):
             return
-        things = self._index.things(iri for (iri,) in rows)
+        things = self._earlier.things(iris)
         if new.position:
             yield from things
         else:
