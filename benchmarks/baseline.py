@@ -15,7 +15,7 @@ from PIL import Image
 from transformers import AutoImageProcessor, SiglipVisionModel
 from transformers.utils import logging
 
-MODEL = "google/siglip-base-patch16-224"
+MODEL = "google/siglip2-base-patch16-224"
 
 
 class Baseline:

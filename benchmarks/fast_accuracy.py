@@ -7,6 +7,7 @@ Each folder has a labels.csv. Embeddings are cached, as fp32 takes about half a 
 
 import argparse
 import hashlib
+import shutil
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -20,8 +21,8 @@ from tqdm import tqdm
 from geosdk import Bundle, GeoReasoner
 from geosdk.evaluate.photo_sets import read_photo_set
 from geosdk.knowledge.geodesy import Position, distance_km
-from geosdk.locate.scene.encoder import ImageEncoder, encoder_input
-from geosdk.setup.downloads import SIGLIP
+from geosdk.locate.scene.encoder import PREPROCESSING_FILE, ImageEncoder
+from geosdk.setup.encoders import ENCODERS
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
@@ -38,7 +39,7 @@ def cached(encoder: ImageEncoder, merging: bool, file: Path) -> Callable[..., np
     database.execute("CREATE TABLE IF NOT EXISTS vector (key BLOB PRIMARY KEY, value BLOB)")
 
     def recalled(_: ImageEncoder, image: Image.Image, *, fast: bool = False) -> np.ndarray:
-        key = hashlib.sha256(encoder_input(image).tobytes()).digest()
+        key = hashlib.sha256(image.tobytes()).digest()
         if row := database.execute("SELECT value FROM vector WHERE key = ?", [key]).fetchone():
             return np.frombuffer(row[0], np.float32)
         vector = embed(encoder, image, fast=fast and merging)
@@ -76,11 +77,13 @@ def main() -> None:
     compute, part = Compute("cpu", options.threads), Bundle(options.bundle).open().part("encoder")
     int8_name = sha256_of(part.file("model.onnx"))[:8] + sha256_of(part.file("weights.bin"))[:8]
     with TemporaryDirectory() as folder, GeoReasoner(options.bundle, threads=options.threads, effort="fast") as geo:
-        with backbone_weights(SIGLIP) as weights:
+        encoder = ENCODERS[part.record.source]
+        shutil.copyfile(part.file(PREPROCESSING_FILE), Path(folder) / PREPROCESSING_FILE)
+        with backbone_weights(encoder.backbone) as weights:
             graph = GraphBuilder(weights, int8=False)
-            exact = ImageEncoder(graph.save(Path(folder), [build_vision_tower(graph)]), compute)
+            exact = ImageEncoder(graph.save(Path(folder), build_vision_tower(graph, encoder)), compute)
         embedders = (
-            cached(exact, False, options.cache / f"fp32-{SIGLIP.revision[:8]}.sqlite"),
+            cached(exact, False, options.cache / f"fp32-{encoder.backbone.revision[:8]}.sqlite"),
             cached(ImageEncoder(part.file("model.onnx"), compute), True, options.cache / f"fast-{int8_name}.sqlite"),
         )
         print(f"| Set | n | {' | '.join(f'{km:,} km' for km in DISTANCES_KM)} |\n{'|---' * (2 + len(DISTANCES_KM))}|")

@@ -1,8 +1,10 @@
 """geosdk against the same encoder under PyTorch, taken in turn on the same threads.
 
 python benchmarks/speed.py PHOTOS QUESTIONS.jsonl [--bundle DIR] [--threads N]
+python benchmarks/speed.py PHOTOS --peer [--large DIR] [--bundle DIR] [--threads N]
 
 PHOTOS is a folder of at least 400 everyday JPEGs. No photo is timed twice, as geosdk remembers the latest.
+`--peer` compares with OpenVINO instead (see peer.py), and `--large` with a bundle of the large tier.
 """
 
 import argparse
@@ -22,9 +24,11 @@ import baseline
 from geosdk import Bundle, GeoReasoner
 from geosdk.locate.scene.encoder import ImageEncoder
 from geosdk.locate.scene.prototypes import Prototypes
+from geosdk.photos.decode import read_photo
+from geosdk.setup.encoders import BASE
 from geosdk.setup.graphs.builder import GraphBuilder
-from geosdk.setup.graphs.siglip import LAYERS, PATCH_PX, SIDE_PX, WIDTH
 from geosdk_runtime.onnx.session import Compute, OnnxSession
+from geosdk_runtime.user_cache import user_cache
 from processes import cost_of
 
 TURNS = 15
@@ -32,7 +36,9 @@ BATCH_SIZES = (1, 4, 16)
 BATCH_PHOTOS = 32
 # PyTorch's threads spin for a while after a run, which would slow whoever runs next.
 REST_S = 0.2
-TOKENS = (SIDE_PX // PATCH_PX) ** 2
+ENCODER_OPERATIONS = 2 * BASE.layers * BASE.patches * 12 * BASE.width**2
+PEER_TURNS = 40
+RANGED_PHOTOS = 32
 QUESTION = "Which neighbour of this country has the most people?"
 
 
@@ -67,6 +73,36 @@ def latency(geo: GeoReasoner, rival: baseline.Baseline, photos: Iterator[Path], 
     for name, size in (("640 px photo", (640, 480)), ("12-megapixel JPEG", (4000, 3000))):
         files = [resized(photo, size, work) for photo in islice(photos, TURNS + 1)]
         row(name, [(seconds(partial(rival.locate, [it])), seconds(partial(geo.locate, it))) for it in files][1:])
+
+
+def against_peer(
+    geo: GeoReasoner, bundle: Path, ranged: list[Path], photos: Iterator[Path], threads: int, work: Path
+) -> None:
+    """The peer stops at the embedding, and geosdk's time is the whole `locate`."""
+    import peer
+
+    rival = peer.Peer(BASE, ranged, user_cache("embeddings"), threads)
+    files = [resized(photo, (640, 480), work) for photo in islice(photos, PEER_TURNS + 1)]
+    header("OpenVINO int8", "`fast`")
+    row("640 px photo", [(seconds(partial(rival.embed, it)), seconds(partial(geo.locate, it))) for it in files][1:])
+    encoder = ImageEncoder(Bundle(bundle).open().part("encoder").file("model.onnx"), Compute("cpu", threads))
+    sides = {
+        "OpenVINO int8": rival.embed,
+        "`fast`": lambda photo: encoder.embed(read_photo(photo).image, fast=True),
+        "geosdk with no tokens merged": lambda photo: encoder.embed(read_photo(photo).image),
+    }
+    exact = rival.exact(files[:TURNS])
+    for name, embed in sides.items():
+        cosines = [embed(photo) @ vector for photo, vector in zip(files, exact, strict=False)]
+        print(f"Mean cosine to fp32, {name}: {np.mean(cosines):.3f}")
+
+
+def against_large(geo: GeoReasoner, bundle: str, photos: Iterator[Path], threads: int, work: Path) -> None:
+    files = [resized(photo, (640, 480), work) for photo in islice(photos, TURNS + 1)]
+    header("`large`", "`base`")
+    with GeoReasoner(bundle, threads=threads, effort="fast") as large:
+        pairs = [(seconds(partial(large.locate, it)), seconds(partial(geo.locate, it))) for it in files]
+    row("640 px photo", pairs[1:])
 
 
 def throughput(geo: GeoReasoner, rival: baseline.Baseline, photos: Iterator[Path]) -> None:
@@ -106,14 +142,14 @@ def efforts(geo: GeoReasoner, auto: GeoReasoner, photos: Iterator[Path]) -> Path
 
 def int8_rate(bundle: Path, compute: Compute, photos: Iterator[Path], work: Path) -> None:
     """Against one large product, in which quantising the input costs next to nothing."""
-    draw, width = np.random.default_rng(0), 4 * WIDTH
+    draw, width = np.random.default_rng(0), 4 * BASE.width
     weights = {"w.weight": draw.standard_normal((width, width), np.float32), "w.bias": np.zeros(width, np.float32)}
     graph, rows = GraphBuilder(weights.__getitem__, int8=True), draw.standard_normal((1024, width), np.float32)
     product = OnnxSession(graph.save(work, [graph.linear(graph.input("x", np.float32, rows.shape), "w")]), compute)
     encoder = ImageEncoder(Bundle(bundle).open().part("encoder").file("model.onnx"), compute)
     pairs = [
         (
-            2 * LAYERS * TOKENS * 12 * WIDTH**2 / seconds(partial(encoder.embed, Image.open(photo).convert("RGB"))),
+            ENCODER_OPERATIONS / seconds(partial(encoder.embed, Image.open(photo).convert("RGB"))),
             2 * rows.size * width / seconds(partial(product.run, x=rows)),
         )
         for photo in islice(photos, TURNS)
@@ -140,17 +176,26 @@ def footprint(bundle: Path, options: list[object], sure: Path, doubtful: Path, p
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("questions")
+    parser.add_argument("questions", nargs="?")
+    parser.add_argument("--peer", action="store_true")
+    parser.add_argument("--large")
     parser.add_argument("--bundle")
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
     bundle, compute = Bundle(given.bundle).path, Compute("cpu", given.threads)
     threads, files = compute.most_threads, sorted(given.photos.rglob("*.jpg"))
+    ranged = files[:RANGED_PHOTOS]
     files = [files[index] for index in np.random.default_rng(0).permutation(len(files))]
     options, photos = ["--bundle", bundle, "--threads", threads], iter(files)
     example = Path(__file__).parent.parent / "examples" / "summer-palace.jpg"
     with TemporaryDirectory() as folder, GeoReasoner(bundle, threads=threads, effort="fast") as geo:
         work = Path(folder)
+        if given.peer:
+            against_peer(geo, bundle, ranged, (photo for photo in photos if photo not in ranged), threads, work)
+        if given.large:
+            against_large(geo, given.large, photos, threads, work)
+        if not given.questions:
+            return
         np.save(work / "prototypes.npy", Prototypes.load(Bundle(bundle).open().part("prototypes").folder).vectors)
         rival = baseline.Baseline(work / "prototypes.npy", threads)
         header("PyTorch", "`fast`")

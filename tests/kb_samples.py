@@ -51,7 +51,7 @@ def small_world(folder, monkeypatch):
     (built / "world.nq.xz").write_bytes(lzma.compress("".join(lines).encode()))
     shutil.copy(snapshots.BUILT / "helsinki.nq.xz", built)
     monkeypatch.setattr(snapshots, "BUILT", built)
-    monkeypatch.setattr("geosdk.setup.parts.model_recipes", list)
+    monkeypatch.setattr("geosdk.setup.parts.model_recipes", lambda _: [])
     bundle = Bundle(folder / "bundle").create_empty()
     with change(bundle.path) as pending:
         pending.manifest.declined += ["helsinki", "guidebook", "itu-climate"]

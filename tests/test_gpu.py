@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from geosdk import Bundle, DeviceError, GeoReasoner
-from geosdk.locate.scene.encoder import ImageEncoder, encoder_input
+from geosdk.locate.scene.encoder import ImageEncoder
 from geosdk.setup.doctor import diagnose
-from geosdk.setup.downloads import SIGLIP
+from geosdk.setup.encoders import BASE
 from geosdk.setup.engines import build_engines
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
@@ -59,10 +59,10 @@ def test_place_and_answer_are_the_cpus_and_stdout_stays_empty(device, bundle_pat
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_auto_takes_cuda_for_a_float_encoder(device, tmp_path):
-    with backbone_weights(SIGLIP) as weights:
+    with backbone_weights(BASE.backbone) as weights:
         graph = GraphBuilder(weights, int8=False)
-        path = graph.save(tmp_path, [build_vision_tower(graph)])
+        path = graph.save(tmp_path, build_vision_tower(graph, BASE))
     auto, cpu = (OnnxSession(path, Compute(it)) for it in ("auto", "cpu"))
-    pixels = encoder_input(Image.open(SAMPLE_PHOTO))
+    pixels = BASE.preprocessing.pixels(Image.open(SAMPLE_PHOTO))
     assert compare(auto.run(pixels=pixels), cpu.run(pixels=pixels))[1] is None
     assert auto.provider == PROVIDERS[device]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.encoder import PREPROCESSING_FILE, ImageEncoder
 from geosdk.photos.decode import read_photo
-from geosdk.setup.downloads import SIGLIP
+from geosdk.setup.encoders import BASE
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
 from geosdk.setup.models import backbone_weights
@@ -25,13 +25,15 @@ def encoder(bundle_path):
 
 @pytest.fixture(scope="module")
 def exact(tmp_path_factory):
-    with backbone_weights(SIGLIP) as weights:
+    folder = tmp_path_factory.mktemp("fp32")
+    (folder / PREPROCESSING_FILE).write_text(BASE.preprocessing.model_dump_json())
+    with backbone_weights(BASE.backbone) as weights:
         graph = GraphBuilder(weights, int8=False)
-        return ImageEncoder(graph.save(tmp_path_factory.mktemp("fp32"), [build_vision_tower(graph)]), Compute())
+        return ImageEncoder(graph.save(folder, build_vision_tower(graph, BASE)), Compute())
 
 
 def test_example_photo_has_its_pinned_embedding(exact):
-    pinned = PINNED[SIGLIP.repository]
+    pinned = PINNED[BASE.backbone.repository]
     assert exact.embed(read_photo(EXAMPLE.filename).image)[: len(pinned)].tolist() == pytest.approx(pinned, abs=3e-4)
 
 

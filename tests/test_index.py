@@ -189,7 +189,7 @@ def test_index_that_holds_full_paths_loses_them_and_still_knows_its_source(
         bundle.add_index(trip)
     before = places(bundle, encoder, jpeg(0))
     assert shows(bundle, tmp_path)
-    monkeypatch.setattr("geosdk.setup.parts.model_recipes", list)
+    monkeypatch.setattr("geosdk.setup.parts.model_recipes", lambda _: [])
     monkeypatch.setattr("geosdk.setup.snapshots.SHIPPED", {})
     bundle.setup() if upgrade == "setup" else bundle.add_index(trip)
     assert (shows(bundle, tmp_path), places(bundle, encoder, jpeg(0))) == (False, before)
@@ -289,7 +289,7 @@ def test_open_references_outlive_removal_and_serve_many_threads(bundle, trip, en
 
 
 def test_setup_keeps_indexes(bundle, trip, monkeypatch):
-    monkeypatch.setattr("geosdk.setup.parts.model_recipes", list)
+    monkeypatch.setattr("geosdk.setup.parts.model_recipes", lambda _: [])
     monkeypatch.setattr("geosdk.setup.snapshots.SHIPPED", {})
     bundle.add_index(trip)
     assert ([it.places for it in bundle.setup().indexes()], bundle.faults()) == ([2], [])

@@ -16,7 +16,7 @@ SET_UP = """
 import sys, pathlib
 from geosdk import Bundle
 from geosdk.setup import parts, snapshots
-parts.model_recipes = lambda: [parts.prototypes_recipe()]
+parts.model_recipes = lambda encoder: [parts.shipped_prototypes_recipe(encoder)]
 snapshots.BUILT = pathlib.Path(sys.argv[2])
 del snapshots.SHIPPED["helsinki"], snapshots.SHIPPED["guidebook"], snapshots.SHIPPED["itu-climate"]
 print(flush=True)

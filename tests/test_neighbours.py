@@ -1,8 +1,9 @@
+import io
 import shutil
 
 import pytest
 from photo_samples import EXAMPLE, lakeside
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from geosdk import Bundle, GeoReasoner
 
@@ -10,7 +11,14 @@ TABLE = """file,lat,lon,name,description,keywords,snippet,countries
 a.jpg,61.8639,28.9011,Olavinlinna,Seen from the shore,castle,,
 b.jpg,61.8639,28.9011,Olavinlinna,Seen from the shore,castle,,
 c.jpg,-33.9,151.2,Elsewhere,,,,
+d.jpg,48.85,2.35,,,,,
 """
+
+
+def page(text):
+    image = Image.new("RGB", (480, 640), "white")
+    ImageDraw.Draw(image).multiline_text((20, 20), f"{text}\n" * 20, "black", font_size=24)
+    return image
 
 
 def indexed(bundle_path, folder, table, **photos):
@@ -25,10 +33,10 @@ def indexed(bundle_path, folder, table, **photos):
 
 @pytest.fixture(scope="module")
 def own(bundle_path, tmp_path_factory):
-    """Three crops of the lakeside, of which two say that it is a castle's in Finland."""
+    """Three crops of the lakeside, of which two say that it is a castle's in Finland, and a page."""
     folder = tmp_path_factory.mktemp("own")
     crops = {name: ImageOps.crop(lakeside(), border) for name, border in zip("abc", (8, 16, 70), strict=True)}
-    with indexed(bundle_path, folder, TABLE, **crops) as reasoner:
+    with indexed(bundle_path, folder, TABLE, d=page("Table for two at eight"), **crops) as reasoner:
         yield reasoner
     shutil.rmtree(folder)
 
@@ -51,6 +59,21 @@ def test_reference_photos_tell_ask_where_it_is_and_what_is_shown(geo, own):
     assert geo.ask("What is the capital of this country?", lakeside()).values != ["Helsinki"]
     assert own.ask("What is the capital of this country?", lakeside()).values == ["Helsinki"]
     assert own.ask("What is this building?", lakeside()).values == ["Olavinlinna"]
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+def test_copy_of_a_reference_photo_gets_its_position_against_the_majority_and_the_scene(own, effort):
+    copy = io.BytesIO()
+    ImageOps.crop(lakeside(), 70).save(copy, "JPEG")
+    location = own.locate(copy, effort=effort)
+    assert (location.status, location.lat, location.lon) == ("located", -33.9, 151.2)
+    assert "your reference photo of Elsewhere" in location.explanation
+
+
+def test_copy_is_placed_even_if_it_shows_no_place_but_another_page_is_not(own):
+    copy = io.BytesIO()
+    page("Table for two at eight").save(copy, "JPEG")
+    assert (own.locate(copy).lat, own.locate(page("Table for six at nine")).status) == (48.85, "no_place")
 
 
 def test_unlike_photo_is_left_where_it_was(geo, own):

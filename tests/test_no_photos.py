@@ -21,7 +21,7 @@ REPAIR = r"made with --no-photos.*geosdk setup --photos --bundle"
 def bundle(tmp_path, monkeypatch):
     """Of the real recipes, set-up has only the prototypes', which downloads nothing."""
     made = small_world(tmp_path, monkeypatch)
-    monkeypatch.setattr(parts, "model_recipes", lambda: [parts.prototypes_recipe()])
+    monkeypatch.setattr(parts, "model_recipes", lambda encoder: [parts.shipped_prototypes_recipe(encoder)])
     return made
 
 

@@ -77,7 +77,23 @@ def test_town_sign_places_the_photo_and_is_cited_with_its_box(geo):
     left, top, right, bottom = next(clue.box for clue in location.clues if clue.label == "Hangzhou")
     assert 0.25 < left < 0.35 < right < 0.7
     assert 0.4 < top < bottom < 0.56
-    assert "signs" not in geo.locate(written(lakeside(), "Hangzhou"), effort="fast").stages
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"text": "Hangzhou"},
+        {"text": "Reykjavik"},
+        {"text": "Lisbon Photography", "at": (0.3, 0.9), "plate": None},
+        {"text": "Visit Norway", "at": (0.05, 0.05), "plate": None},
+    ],
+    ids=lambda options: options["text"],
+)
+def test_printed_name_does_not_place_a_photo_at_fast(geo, options):
+    location = geo.locate(written(lakeside(), **options), effort="fast")
+    assert (location.status, "signs" in location.stages) == ("uncertain", True)
+    assert location.candidates[0].place.country not in ("Iceland", "Portugal", "Norway")
+    assert not [clue for clue in location.clues if clue.kind == "sign"]
 
 
 def test_street_sign_reaches_the_street_of_a_snapshot(geo):

@@ -17,10 +17,20 @@ PhotosOption = Annotated[
         "By default a bundle stays as it was made, and a new one has them.",
     ),
 ]
+TierOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="base|large",
+        help="The image encoder. `large` places photos much better, and takes about ten times as long. "
+        "By default a bundle stays as it was made, and a new one has `base`.",
+    ),
+]
 
 
 @app.command()
-def setup(bundle: BundleOption = None, photos: PhotosOption = None, as_json: JsonOption = False) -> None:
+def setup(
+    bundle: BundleOption = None, tier: TierOption = None, photos: PhotosOption = None, as_json: JsonOption = False
+) -> None:
     """Make a bundle, or repair or update one. Safe to interrupt: run it again."""
-    path = geosdk.Bundle(bundle).setup(no_photos=None if photos is None else not photos).path
+    path = geosdk.Bundle(bundle).setup(tier=tier, no_photos=None if photos is None else not photos).path
     print(json.dumps({"bundle": str(path)}) if as_json else f"The bundle is ready in {path}")

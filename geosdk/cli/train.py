@@ -76,6 +76,11 @@ def ranker(
 def locator(
     data: PhotoSets,
     out: OutOption = Path("trained/locator"),
+    tier: Annotated[str | None, typer.Option(metavar="base|large", help="By default, the bundle's encoder.")] = None,
+    leave_out: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Skip files named as those of this set; repeatable.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use the first N photos of each set.")] = None,
     reuse: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the prototypes of an earlier --out.")] = None,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep embeddings and readings here.")] = None,
     seed: int = 0,
@@ -87,7 +92,10 @@ def locator(
     require("export")
     from geosdk_exporters.locator.training import train
 
-    figures = train(geosdk.Bundle(bundle).path, data, out, reuse=reuse, cache=cache, seed=seed, threads=threads)
+    figures = train(
+        geosdk.Bundle(bundle).path, data, out, tier=tier, reuse=reuse, leave_out=leave_out or (), limit=limit,
+        cache=cache, seed=seed, threads=threads,
+    )  # fmt: skip
     print(json.dumps(figures))
     if install:
         geosdk.Bundle(bundle).install("locator", out)

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 CALIBRATION_FILE = "calibration.json"
 # A few thousand fitting photos say nothing of odds longer than this.
 MIN_PROBABILITY = 1e-3
+# A landmark is named from this chance that it is the one shown.
+MIN_SHOWN = 0.7
 
 
 class Logistic(BaseModel):
@@ -26,6 +28,10 @@ class Logistic(BaseModel):
         return self.bias + sum(w * x for w, x in zip(self.weights, features, strict=True))
 
 
+# For a locator that was reset, or fitted by geosdk 0.1. It reads only margins, which carry over between encoders.
+UNFITTED_SHOWN = Logistic(weights=(0.5, 0.2, 0.2, 0.0, 0.0, 0.0, 0.0, 0.0), bias=-0.5)
+
+
 class Calibration(BaseModel):
     """Written by ``geosdk train locator``. ``radius_share`` of the belief holds the truth 8 times in 10."""
 
@@ -34,7 +40,7 @@ class Calibration(BaseModel):
     country: Logistic
     state: Logistic
     city: Logistic
-    landmark: Logistic
+    shown: Logistic = UNFITTED_SHOWN
     thing: Logistic
     graphic: Logistic
     radius_share: float

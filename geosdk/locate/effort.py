@@ -20,8 +20,8 @@ class Stages:
 
 EFFORTS = {
     "fast": Stages(),
-    "auto": Stages(("signs", "clues", "knowledge", "vlm"), adaptive=True),
-    "thorough": Stages(("signs", "clues", "detector", "knowledge", "vlm"), fast=False),
+    "auto": Stages(("signs", "clues", "knowledge", "patches", "vlm"), adaptive=True),
+    "thorough": Stages(("signs", "clues", "detector", "knowledge", "patches", "vlm"), fast=False),
 }
 ABLATION = {
     "scene": Stages(),

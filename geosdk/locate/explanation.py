@@ -35,8 +35,7 @@ def of_area(area: Area | None) -> str:
     return f"Only places within {area.radius_km:,g} km of {area.centre} were considered." if area else ""
 
 
-def of_clue(clue: VisualClue, country: str) -> str:
-    """``country`` is what to call the one that the clue speaks for."""
+def of_clue(clue: VisualClue) -> str:
     if clue.kind == "reference":
         return f"It is like your reference photo of {clue.label}."
     if clue.kind == "vlm":
@@ -44,8 +43,7 @@ def of_clue(clue: VisualClue, country: str) -> str:
         return f"The vision-language model names {clue.label}{words}"
     if clue.snippet and clue.snippet.startswith(f"“{clue.label}”"):
         return f"The sign {clue.snippet}"
-    seen = f"{_where(clue.box)} resembles {clue.label}"
-    return f"{seen}. {clue.snippet}" if clue.snippet else f"{_where(clue.box)}, with {clue.label}, fits {country}."
+    return f"{_where(clue.box or WHOLE)} resembles {clue.label}. {clue.snippet}"
 
 
 def of_scene(
@@ -83,11 +81,13 @@ def of_doubt(candidates: Sequence[Candidate]) -> str:
     return f"That is too little to name the country: it may be {_listed(guesses, 'or')}."
 
 
-def _where(box: Box | None) -> str:
-    left, _, right, _ = box or WHOLE
-    if right - left > 0.9:
+def _where(box: Box) -> str:
+    if box == WHOLE:
         return "The view"
-    return f"The {('left', 'middle', 'right')[(left + right > 0.8) + (left + right > 1.2)]} part"
+    left, top, right, bottom = box
+    across = ("left", "", "right")[(left + right > 0.8) + (left + right > 1.2)]
+    down = ("top", "", "bottom")[(top + bottom > 0.7) + (top + bottom > 1.3)]
+    return f"A detail at the {f'{down} {across}'.strip() or 'centre'}"
 
 
 def _listed(items: Sequence[str], word: str) -> str:

@@ -26,6 +26,8 @@ class VisionModels(Protocol):
         self, view: View, box: Box = WHOLE, hidden: Sequence[Box] = (), *, fast: bool = False
     ) -> NDArray[np.float32]: ...
 
+    def patches(self, view: View, hidden: Sequence[Box] = ()) -> NDArray[np.float32] | None: ...
+
     def read(self, view: View) -> list[Lettering]: ...
 
     def detect(self, view: View) -> list[Box]: ...
@@ -46,6 +48,9 @@ class BundledModels:
         self, view: View, box: Box = WHOLE, hidden: Sequence[Box] = (), *, fast: bool = False
     ) -> NDArray[np.float32]:
         return self._encoder.embed(view.crop(box, hidden), fast=fast)
+
+    def patches(self, view: View, hidden: Sequence[Box] = ()) -> NDArray[np.float32] | None:
+        return self._encoder.patches(view.crop(WHOLE, hidden))
 
     def read(self, view: View) -> list[Lettering]:
         return letterings(view, self._reader().read(view.detail))

@@ -7,6 +7,7 @@ from typing import Self
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.belief import Belief
 from geosdk.locate.calibration import CALIBRATION_FILE, Calibration
+from geosdk.locate.clues.citations import MAX_SUPPORTS, supports_of
 from geosdk.locate.clues.snippets import LOOK_VECTORS_FILE, LOOKS_FILE, GeoKnowledge
 from geosdk.locate.effort import Stages, Stopwatch
 from geosdk.locate.estimate import Estimate, estimate
@@ -15,11 +16,13 @@ from geosdk.locate.fusion import FUSION_FILE, Fusion, SceneScorer, Weighed, weig
 from geosdk.locate.models import BundledModels
 from geosdk.locate.observation import Observation, Observer
 from geosdk.locate.scene.photo_index import References
-from geosdk.locate.scene.prototypes import ENTITIES_FILE, VECTORS_FILE, Prototypes
+from geosdk.locate.scene.prototypes import ENTITIES_FILE, Prototypes
 from geosdk.locate.scene.scoring import CLOSER_FILE, GLANCE_FILE, SCENE_FILE, Regions, SceneModel
+from geosdk.locate.scene.stamps import VECTORS_FILE, stray_file
 from geosdk.locate.views import View
 from geosdk.locate.vlm import Vlm
 from geosdk.results import Place
+from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.onnx.session import Compute
 
@@ -53,12 +56,15 @@ class Pipeline:
     @classmethod
     def load(cls, bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> Self:
         fitted = bundle.part("prototypes")
-        for name in (VECTORS_FILE, ENTITIES_FILE, SCENE_FILE, LOOKS_FILE, LOOK_VECTORS_FILE):
+        for name in (VECTORS_FILE, ENTITIES_FILE, SCENE_FILE, LOOKS_FILE, LOOK_VECTORS_FILE, GLANCE_FILE, CLOSER_FILE):
             fitted.file(name)
+        models = BundledModels(bundle, compute)
+        if stray := stray_file(fitted.folder, bundle.part("encoder").record.source):
+            raise damaged(bundle.root, f"{fitted.record.folder}/{stray.name} was made for another encoder")
         prototypes, scene = Prototypes.load(fitted.folder), SceneModel.load(fitted.folder)
         snippets = GeoKnowledge.load(fitted.folder)
         return cls(
-            Observer(BundledModels(bundle, compute), knowledge, prototypes, scene, snippets, References(bundle)),
+            Observer(models, knowledge, prototypes, scene, snippets, References(bundle)),
             SceneScorer(scene, Regions.load(fitted.file(GLANCE_FILE)), Regions.load(fitted.file(CLOSER_FILE))),
             Fusion.model_validate_json(fitted.file(FUSION_FILE).read_bytes()),
             Calibration.model_validate_json(fitted.file(CALIBRATION_FILE).read_bytes()),
@@ -75,6 +81,8 @@ class Pipeline:
             seen = self.observer.scene(views, fast=plan.fast)
             chances = [self.calibration.no_place(content.no_place_features()) for content in seen.contents]
             telling = [index for index, chance in enumerate(chances) if chance < NO_PLACE_FROM]
+            if (seen := self.observer.copies(seen, telling)).copies:
+                return self.judge(seen, confine)
             if not telling:
                 return self.judge(seen, confine, shows_place=False)
             seen = replace(seen, views=[views[i] for i in telling], contents=[seen.contents[i] for i in telling])
@@ -82,13 +90,19 @@ class Pipeline:
         if "signs" in plan.steps and (is_open() or self._is_lettered(seen)):
             with watch.time("signs"):
                 judgement = self.judge(self.observer.signs(judgement.seen), confine)
+        elif self._is_lettered(seen):
+            with watch.time("signs"):  # only to paint the names over
+                judgement = self.judge(replace(self.observer.signs(judgement.seen), hints=(), toponyms=()), confine)
         if "clues" in plan.steps and is_open():
             with watch.time("clues"):
-                seen = self.observer.clues(judgement.seen, detect="detector" in plan.steps)
+                seen = self.observer.clues(judgement.seen, tiles=self.fusion.tiles, detect="detector" in plan.steps)
                 judgement = self.judge(self.observer.knowledge(seen) if "knowledge" in plan.steps else seen, confine)
         if "vlm" in plan.steps and self.vlm and (not plan.adaptive or self._could_settle(judgement, self.vlm, confine)):
             with watch.time("vlm"):
                 judgement = self.judge(replace(judgement.seen, opinion=self.vlm.opinion(judgement.seen)), confine)
+        if judgement.seen.retrieved:
+            with watch.time("clues"):
+                judgement = self._grounded(judgement, plan)
         return judgement
 
     def judge(
@@ -101,6 +115,13 @@ class Pipeline:
         belief = confine(belief) if confine else belief
         best = estimate(belief, scene_scores)
         return Judgement(seen, weighed, belief, best, best.country.probability(self.calibration.country), shows_place)
+
+    def _grounded(self, judged: Judgement, plan: Stages) -> Judgement:
+        """Look for the things of the snippets that could be cited. No belief changes."""
+        supports = supports_of(judged.weighed, judged.belief.places.countries[judged.best.index])
+        snippets = [clue.snippet for clue in supports if not clue.box][:MAX_SUPPORTS]
+        seen = self.observer.ground(judged.seen, snippets, patches="patches" in plan.steps)
+        return replace(judged, seen=seen, weighed=weigh(seen, judged.weighed.scene_scores, self.fusion))
 
     def _could_settle(self, judged: Judgement, vlm: Vlm, confine: Callable[[Belief], Belief] | None) -> bool:
         """Whether the country is in doubt, and would be sure if the model voted for it: it takes seconds to ask."""

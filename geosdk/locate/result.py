@@ -9,7 +9,7 @@ from geosdk.knowledge.reverse import place_of, surroundings
 from geosdk.locate import explanation
 from geosdk.locate.area import Area
 from geosdk.locate.belief import Belief
-from geosdk.locate.calibration import Calibration
+from geosdk.locate.calibration import MIN_SHOWN, Calibration
 from geosdk.locate.clues.citations import cited, pins_of
 from geosdk.locate.clues.subjects import subjects_of
 from geosdk.locate.estimate import CITY_KM, shortlist
@@ -27,26 +27,24 @@ class LocationBuilder:
 
     def build(self, judged: Judgement, area: Area | None) -> Location:
         belief, best, confidence, seen = judged.belief, judged.best.index, judged.confidence, judged.seen
-        candidates = candidates_of(self._knowledge, belief, best, confidence)
-        subjects = subjects_of(seen, belief, self._calibration.landmark, self._knowledge.gazetteer)
+        candidates, scene_scores = candidates_of(self._knowledge, belief, best, confidence), judged.weighed.scene_scores
+        subjects = subjects_of(seen, scene_scores, belief, self._calibration.shown, self._knowledge.gazetteer)
         if not judged.shows_place:
             return Location(
                 status="no_place", source="pixels", lat=None, lon=None, radius_km=None, place=Place(),
                 confidence=floored(confidence), candidates=candidates, clues=subjects,
                 explanation=explanation.explain(Place(), explanation.of_no_place(seen.contents[0])),
             )  # fmt: skip
-        first, scene_scores, evidence = candidates[0], judged.weighed.scene_scores, cited(judged.weighed, belief, best)
+        first, evidence = candidates[0], cited(judged.weighed, belief, best)
         clues = sorted(subjects + evidence, key=lambda clue: -clue.weight)
         if seen.opinion and not any(clue.kind == "vlm" for clue in clues):
             clues.append(seen.opinion.clue)
         is_located = confidence >= MIN_LOCATED_CONFIDENCE
         place = self._sure_levels(first.place, judged, clues) if is_located else Place()
-        # The heading of an uncertain result names no country to refer back to.
-        country = "the country" if place.country else first.place.country or "the likeliest place"
         text = explanation.explain(
             place,
             explanation.of_area(area),
-            *(explanation.of_clue(clue, country) for clue in evidence),
+            *map(explanation.of_clue, evidence),
             explanation.of_scene(scene_scores, belief, best, first.place.country, self._prototypes, alone=not evidence),
             explanation.of_portable(scene_scores),
             "" if is_located else explanation.of_doubt(candidates),
@@ -65,7 +63,7 @@ class LocationBuilder:
         here = {self._prototypes.iris[row] for row in belief.places.prototypes[in_city] if row >= 0}
         pins = [(belief.probabilities[i], lead) for i, lead in pins_of(judged.weighed, belief) if in_city[i]]
         named = {lead.landmark for _, lead in pins}
-        sure = (clue for clue in clues if clue.weight >= MIN_LOCATED_CONFIDENCE)
+        sure = (clue for clue in clues if clue.weight >= MIN_SHOWN)
         sights = [it.label for it in sure if (it.kind == "landmark" and it.entity in here) or it.label in named]
         streets = {lead.street: sum(mass for mass, it in pins if it.street == lead.street) for _, lead in pins}
         return Place(

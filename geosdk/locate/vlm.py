@@ -40,8 +40,8 @@ _REPLY = re.compile(r"PLACE \{([^,]+), ([^,]+), ([^,]+), ([^,}]+)\}\. ?(.*\.)?",
 def build_prompt(seen: Observation) -> Chat:
     """Place names are painted over, as for the encoder: the signs have had their say, and a watermark has none."""
     best = sorted(seen.retrieved, key=lambda it: -it.match)[:RETRIEVED]
-    matched = [(it.hint.clue.view, it.hint.clue.box) for it in best]
-    crops = sorted(seen.crops, key=lambda it: ((it.clue.view, it.clue.box) not in matched, it.is_tile))[:RETRIEVED]
+    matched = [(it.view, it.box) for it in best]
+    crops = sorted(seen.crops, key=lambda it: ((it.view, it.box) not in matched, it.is_tile))[:RETRIEVED]
     scenes = [view.crop(hidden=seen.hidden_in(view)) for view in seen.views[:MAX_VIEWS]]
     details = [crop.view.crop(crop.box, seen.hidden_in(crop.view)) for crop in crops]
     return shown(scenes, details, [it.hint.clue.snippet or "" for it in best])

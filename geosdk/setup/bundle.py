@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from geosdk._extras import require
 from geosdk.errors import InputError
-from geosdk.storage.manifest import MANIFEST, PHOTO_PARTS, PHOTOS, faults_of, read_manifest
+from geosdk.storage.manifest import MANIFEST, PHOTO_PARTS, PHOTOS, Manifest, faults_of, read_manifest
 from geosdk.storage.reader import OpenBundle, default_root, resolve_root
 from geosdk_runtime.user_cache import user_cache
 
@@ -40,22 +40,30 @@ class Bundle:
     def __repr__(self) -> str:
         return f"Bundle({str(self.path)!r})"
 
-    def setup(self, *, no_photos: bool | None = None) -> Self:
+    def setup(self, *, tier: str | None = None, no_photos: bool | None = None) -> Self:
         """Make what is missing, damaged or older than this release. Safe to interrupt and to run again.
 
+        ``tier`` is ``"base"``, or ``"large"``, which places photos much better and takes about ten times as long.
         ``no_photos=True`` leaves out the image models, for a device that only has GPS, and ``False`` brings them
-        back. By default a bundle stays as it was made, and a new one has them.
+        back. By default a bundle stays as it was made, and a new one has the base tier.
         """
         # Imported here: the builders take a second to load, and opening a bundle needs none of them.
-        from geosdk.setup import parts, snapshots
+        from geosdk.setup import parts, snapshots, tiers
+        from geosdk.setup.encoders import encoder_of_tier
         from geosdk.setup.indexing.changes import drop_full_paths
         from geosdk.storage.change import change
 
+        if tier is not None:
+            encoder_of_tier(tier)
+            if no_photos:
+                raise InputError(f"The {tier} tier is an image model, which no_photos leaves out; give one of the two.")
+            no_photos = False
         with change(self.path, repair=True) as pending:
+            encoder = tiers.encoder_for(self.path, pending.manifest, tier)
             if no_photos is not None:
                 _choose_photos(pending, no_photos)
             left_out = set(PHOTO_PARTS) - pending.manifest.parts.keys() if PHOTOS in pending.manifest.declined else ()
-            for recipe in parts.model_recipes():
+            for recipe in parts.model_recipes(encoder):
                 if recipe.name in left_out:
                     continue
                 _make(recipe, pending)
@@ -64,6 +72,8 @@ class Bundle:
             snapshots.add_shipped(pending)
             if snapshots.compile_all(pending, check_hash=True):
                 print("Made knowledge", file=sys.stderr)
+            if note := tiers.outdated_note(self.path, pending.manifest, encoder):
+                print(note, file=sys.stderr)
         return self
 
     def create_empty(self) -> Self:
@@ -215,14 +225,18 @@ class Bundle:
     def reset(self, role: str) -> Self:
         """Go back to the default model of a role. For ``vlm`` and ``lm`` that is none."""
         from geosdk.setup.parts import model_recipes
+        from geosdk.setup.tiers import encoder_for
         from geosdk.storage.change import change
 
         if role not in ROLE_PARTS:
             raise InputError(f"Unknown role {role!r}; use one of {', '.join(ROLE_PARTS)}.")
         with change(self.path) as pending:
-            for name in ROLE_PARTS[role]:
-                pending.manifest.parts.pop(name, None)
-            for recipe in model_recipes():
+            dropped = {name: pending.manifest.parts.pop(name, None) for name in ROLE_PARTS[role]}
+            # The tier stays, even if its encoder was exported in another precision.
+            tier = dropped.get("encoder")
+            like = {"encoder": tier.model_copy(update={"recipe": ""})} if tier else {}
+            encoder = encoder_for(self.path, Manifest(parts=pending.manifest.parts | like))
+            for recipe in model_recipes(encoder):
                 if recipe.name in ROLE_PARTS[role]:
                     _make(recipe, pending)
         return self
@@ -256,7 +270,7 @@ class Bundle:
 
     def _make_if_default(self) -> None:
         if self.path == default_root() and not self._is_made():
-            print(f"First use: making the bundle in {self.path} (a 1.1 GB download, once)", file=sys.stderr)
+            print(f"First use: making the bundle in {self.path} (a 630 MB download, once)", file=sys.stderr)
             self.setup()
 
     def _is_made(self) -> bool:

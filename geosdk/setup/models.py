@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
+from geosdk.locate.scene.encoder import PREPROCESSING_FILE
 from geosdk.reason.text_encoder import ADAPTED_GRAPH_FILE, ADAPTER_FILE
-from geosdk.setup.downloads import DETR, MINILM, SIGLIP, Backbone
+from geosdk.setup.downloads import DETR, MINILM, Backbone
+from geosdk.setup.encoders import Encoder
 from geosdk.setup.graphs.bert import ADAPTER_SHAPES, build_bert
 from geosdk.setup.graphs.builder import GraphBuilder, Weights
 from geosdk.setup.graphs.detr import build_detr
@@ -20,14 +22,15 @@ from geosdk.setup.graphs.siglip import build_vision_tower
 
 @contextmanager
 def backbone_weights(backbone: Backbone) -> Iterator[Weights]:
-    with safe_open(backbone.fetch("model.safetensors"), "numpy") as file:
+    with safe_open(backbone.fetch_weights(), "numpy") as file:
         yield file.get_tensor
 
 
-def write_image_encoder(folder: Path, peaks: Path) -> None:
-    with backbone_weights(SIGLIP) as weights:
+def write_image_encoder(folder: Path, encoder: Encoder, peaks: Path) -> None:
+    with backbone_weights(encoder.backbone) as weights:
         graph = GraphBuilder(weights, int8=True, peaks=load_file(peaks))
-        graph.save(folder, [build_vision_tower(graph)])
+        graph.save(folder, build_vision_tower(graph, encoder))
+    (folder / PREPROCESSING_FILE).write_text(encoder.preprocessing.model_dump_json(), encoding="utf-8")
 
 
 def write_detector(folder: Path) -> None:

@@ -3,41 +3,50 @@
 import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from safetensors import SafetensorError
 
 from geosdk.errors import InputError
 from geosdk.locate.scene.prototypes import Prototypes, are_paired, embedded_by
-from geosdk.setup.downloads import DETR, MINILM, SIGLIP
+from geosdk.locate.scene.stamps import stray_file
+from geosdk.setup.downloads import DETR, MINILM
+from geosdk.setup.encoders import BASE, ENCODERS, SHIPPED, Encoder
 from geosdk.setup.models import write_detector, write_image_encoder, write_reader, write_text_encoder
-from geosdk.setup.recipe import Recipe
+from geosdk.setup.recipe import OWN, Recipe
 from geosdk.storage.change import Change
 
-SHIPPED = Path(__file__).parent / "shipped"
 # A real photo, to compare an export or an engine with its original.
 SAMPLE_PHOTO = SHIPPED / "sample.jpg"
 # Raise this when the graphs change, so that `geosdk setup` writes them again.
 GRAPHS_VERSION = 2
+VISION_TOWER_VERSION = 1
+PEAKS_FILE = "encoder/peaks.safetensors"
 PROTOTYPES_LICENCE = "Apache-2.0; names as in NOTICE.md"
 # As ``GRAPHS_VERSION``, for the policy, the verifier and the reader.
 TEXT_GRAPHS_VERSION = 3
 
 
+@dataclass(frozen=True)
 class _DefaultLocatorRecipe(Recipe):
     """Vectors of two encoders must never meet, so the encoder and the prototypes are repaired together."""
 
+    encoder: Encoder = field(kw_only=True)
+
     def make(self, change: Change, *, own: bool = False) -> bool:
         made = super().make(change, own=own)
-        for recipe in (encoder_recipe(), prototypes_recipe()):
+        for recipe in (encoder_recipe(self.encoder), shipped_prototypes_recipe(self.encoder)):
             if not are_paired(change.manifest) and (held := change.manifest.parts[recipe.name]).source != recipe.source:
                 del change.manifest.parts[recipe.name]
                 Recipe.make(recipe, change)
-                print(
-                    f"Replaced {held.source} too, as the encoder and the prototypes must be of one model; "
-                    "run `geosdk export encoder` again to have yours back.",
-                    file=sys.stderr,
-                )
+                if held.recipe.startswith(OWN):
+                    print(
+                        f"Replaced {held.source} too, as the encoder and the prototypes must be of one model; "
+                        "run `geosdk export encoder` again to have yours back.",
+                        file=sys.stderr,
+                    )
         return made
 
 
@@ -61,22 +70,26 @@ class _TrainedPrototypesRecipe(Recipe):
         return super().make(change, own=own)
 
 
-def encoder_recipe(peaks: Path | None = None) -> Recipe:
+def encoder_recipe(encoder: Encoder = BASE, peaks: Path | None = None) -> Recipe:
     """The shipped one, or with the ``peaks`` that training measured."""
-    kind = _TrainedEncoderRecipe if peaks else _DefaultLocatorRecipe
-    peaks = peaks or SHIPPED / "encoder" / "peaks.safetensors"
-    inputs = (GRAPHS_VERSION, SIGLIP.source, peaks)
-    return kind("encoder", SIGLIP.source, SIGLIP.licence, inputs, lambda to: write_image_encoder(to, peaks))
+    kind = _TrainedEncoderRecipe if peaks else partial(_DefaultLocatorRecipe, encoder=encoder)
+    peaks = peaks or encoder.fitted / PEAKS_FILE
+    inputs = (GRAPHS_VERSION, VISION_TOWER_VERSION, encoder.source, encoder.side_px, str(encoder.merged), peaks)
+    write = partial(write_image_encoder, encoder=encoder, peaks=peaks)
+    return kind("encoder", encoder.source, encoder.backbone.licence, inputs, write)
 
 
-def prototypes_recipe(trained: Path | None = None, encoder: str = SIGLIP.source) -> Recipe:
-    """The shipped ones, or a ``trained`` folder of those that ``encoder`` embedded."""
-    kind = _TrainedPrototypesRecipe if trained else _DefaultLocatorRecipe
-    trained = trained or SHIPPED / "prototypes"
-    is_default = encoder == SIGLIP.source
-    source = f"{embedded_by(encoder)} with geosdk's {'fitted ' * is_default}weights"
-    licence = PROTOTYPES_LICENCE if is_default else "that of the encoder; names as in NOTICE.md"
-    return kind("prototypes", source, licence, [trained], copier(trained))
+def shipped_prototypes_recipe(encoder: Encoder = BASE) -> Recipe:
+    plain = prototypes_recipe(encoder.fitted / "prototypes", encoder.source)
+    return _DefaultLocatorRecipe(**vars(plain), encoder=encoder)
+
+
+def prototypes_recipe(trained: Path, encoder: str) -> Recipe:
+    """A ``trained`` folder of those that ``encoder`` embedded."""
+    is_ours = encoder in ENCODERS
+    source = f"{embedded_by(encoder)} with geosdk's {'fitted ' * is_ours}weights"
+    licence = PROTOTYPES_LICENCE if is_ours else "that of the encoder; names as in NOTICE.md"
+    return _TrainedPrototypesRecipe("prototypes", source, licence, [trained], copier(trained))
 
 
 def detector_recipe() -> Recipe:
@@ -104,10 +117,10 @@ def reader_recipe() -> Recipe:
     return Recipe("reader", MINILM.source, MINILM.licence, (TEXT_GRAPHS_VERSION, MINILM.source), write_reader)
 
 
-def model_recipes() -> list[Recipe]:
+def model_recipes(encoder: Encoder = BASE) -> list[Recipe]:
     return [
-        encoder_recipe(),
-        prototypes_recipe(),
+        encoder_recipe(encoder),
+        shipped_prototypes_recipe(encoder),
         detector_recipe(),
         policy_recipe(),
         verifier_recipe(),
@@ -129,13 +142,16 @@ def trained_recipes(role: str, folder: Path) -> list[Recipe]:
     if role == "policy":
         verifier = folder / "verifier"
         return [policy_recipe(marker), *([verifier_recipe(verifier)] if verifier.is_dir() else [])]
+    peaks = folder / PEAKS_FILE
     try:
         encoder = Prototypes.load(marker).encoder
+        has_peaks = encoder in ENCODERS and peaks.exists()
+        stray = stray_file(marker, encoder, *[peaks] * has_peaks)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{marker} cannot be read ({error}); run `geosdk train locator` again.") from error
-    if encoder:
-        return [prototypes_recipe(marker, encoder)]
-    return [encoder_recipe(folder / "encoder" / "peaks.safetensors"), prototypes_recipe(marker)]
+    if stray:
+        raise InputError(f"{stray} was not made by {encoder}, as the prototypes were; train the locator again.")
+    return [*([encoder_recipe(ENCODERS[encoder], peaks)] if has_peaks else []), prototypes_recipe(marker, encoder)]
 
 
 def copier(source: Path) -> Callable[[Path], None]:

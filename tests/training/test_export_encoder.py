@@ -18,8 +18,9 @@ from geosdk.errors import ModelError
 from geosdk.locate.scene.encoder import Preprocessing
 from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.photos.decode import read_photo
-from geosdk.setup.downloads import MINILM, SIGLIP
-from geosdk.setup.parts import SAMPLE_PHOTO, SHIPPED, prototypes_recipe
+from geosdk.setup.downloads import MINILM
+from geosdk.setup.encoders import BASE, SHIPPED
+from geosdk.setup.parts import SAMPLE_PHOTO, prototypes_recipe
 from geosdk.storage.change import change
 from geosdk_exporters.export import encoder
 from geosdk_exporters.export.encoder import export_encoder
@@ -85,7 +86,7 @@ def located(bundle, **options):
 def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, references, capfd):
     bundle.add_index(references)
     before = parts(bundle)
-    report = export_encoder(SIGLIP.source, bundle, precision="fp16", photos=[SAMPLE_PHOTO])
+    report = export_encoder(BASE.source, bundle, precision="fp16", photos=[SAMPLE_PHOTO])
     assert report.cosine >= 0.999
     assert (report.notes, capfd.readouterr().out) == ([encoder.NOTE_KEPT], "")
     after = parts(bundle.setup())
@@ -104,7 +105,7 @@ def test_real_siglip_in_fp16_keeps_the_prototypes_and_the_indexes(bundle, refere
 @pytest.fixture(scope="module")
 def quantised_siglip(bundle_path):
     """Quantised as any other model is: its cosine, its size, its logit scale and its embedding of a text."""
-    with stage_export("encoder", Bundle(bundle_path), "int8", None) as staging, open_source(SIGLIP.source) as source:
+    with stage_export("encoder", Bundle(bundle_path), "int8", None) as staging, open_source(BASE.source) as source:
         model, photos = encoder.load_towers(source), check_photos([], 4)
         check = ParityCheck([{"pixels": model.framing.pixels(photo)} for photo in photos], model.embed_photos(photos))
         cosine, _ = write_graph(staging, model.network, check)
@@ -151,7 +152,7 @@ def test_same_model_from_another_folder_keeps_the_prototypes(with_vit, vit, tmp_
 
 
 def test_default_encoder_comes_back_with_the_shipped_fit(with_vit, bundle):
-    assert export_encoder(SIGLIP.source, with_vit, photos=[SAMPLE_PHOTO]).notes == [encoder.NOTE_SHIPPED]
+    assert export_encoder(BASE.source, with_vit, photos=[SAMPLE_PHOTO]).notes == [encoder.NOTE_SHIPPED]
     assert located(with_vit) == located(bundle)
 
 
@@ -162,7 +163,7 @@ def test_reset_of_the_default_encoder_is_right_and_less_sure(bundle, geo, tmp_pa
     with bundle._knowledge() as knowledge:
         assert reset.reset_locator(knowledge, opened.part("encoder").file("model.onnx"), folder, Compute())
     with change(bundle.path) as pending:
-        prototypes_recipe(folder).make(pending, own=True)
+        prototypes_recipe(folder, BASE.source).make(pending, own=True)
     location = located(bundle, effort="fast")
     assert location.candidates[0].place.country == "China"
     assert location.confidence < geo.locate(SAMPLE_PHOTO, effort="fast").confidence
@@ -246,7 +247,7 @@ def test_set_up_repairs_the_encoder_and_its_prototypes_together(with_vit, bundle
 
 def test_encoder_beside_another_models_prototypes_is_never_run(with_vit):
     with change(with_vit.path) as pending:
-        pending.manifest.parts["encoder"].source = SIGLIP.source
+        pending.manifest.parts["encoder"].source = BASE.source
     with pytest.raises(BundleError, match="made for another encoder"):
         located(with_vit)
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from geosdk.setup.downloads import MINILM, SIGLIP
+from geosdk.setup.downloads import MINILM
+from geosdk.setup.encoders import BASE
 from geosdk.setup.graphs.bert import build_bert
 from geosdk.setup.graphs.builder import GraphBuilder
 from geosdk.setup.graphs.siglip import build_vision_tower
@@ -24,9 +25,10 @@ def cosine(a, b):
 
 def test_vision_graph_matches_transformers(tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
-    model = transformers.SiglipVisionModel.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
+    model = transformers.SiglipVisionModel.from_pretrained(BASE.backbone.repository, revision=BASE.backbone.revision)
     wanted = model(torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1).pooler_output.detach().numpy()
-    assert cosine(session(SIGLIP, build_vision_tower, tmp_path).run(pixels=pixels)[0], wanted) > 0.9999
+    tower = session(BASE.backbone, lambda graph: build_vision_tower(graph, BASE)[0], tmp_path)
+    assert cosine(tower.run(pixels=pixels)[0], wanted) > 0.9999
 
 
 def test_text_graph_matches_transformers_and_ignores_padding(tmp_path):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,10 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.scene.encoder import PREPROCESSING_FILE, Preprocessing
 from geosdk.locate.scene.prototypes import are_paired
 from geosdk.setup.bundle import Bundle
-from geosdk.setup.downloads import SIGLIP
+from geosdk.setup.downloads import CHECKPOINT
+from geosdk.setup.encoders import ENCODERS
 from geosdk.setup.graphs.builder import GRAPH_FILE
-from geosdk.setup.parts import encoder_recipe, prototypes_recipe
+from geosdk.setup.parts import encoder_recipe, prototypes_recipe, shipped_prototypes_recipe
 from geosdk.setup.recipe import Recipe, fingerprint
 from geosdk.storage.indexes import index_names
 from geosdk.storage.manifest import INDEX_PREFIX, Manifest, sha256_of
@@ -40,7 +41,7 @@ OPEN_CLIP_FILE = "open_clip_config.json"
 ARCHITECTURES = ("clip", "siglip")
 OPEN_CLIP_MODES = {"squash": "squash", "shortest": "cover", "longest": "fit"}
 NOTE_KEPT = "These are the weights of the bundle's encoder, so its prototypes, their fit and the indexes are kept."
-NOTE_SHIPPED = "This is the default encoder, so the prototypes and the fit that ship with geosdk are used."
+NOTE_SHIPPED = "This is one of set-up's encoders, so the prototypes and the fit that ship with geosdk are used."
 NOTE_UNCALIBRATED = (
     "The locator is reset and uncalibrated: it has seen no labelled photo, and so says `located` seldom. To fit it, "
     "run `geosdk train locator DIR... --install`, or export again with --fit DIR."
@@ -173,7 +174,8 @@ def export_encoder(
         _check_indexes(staging.held.manifest, name)
 
         check = ParityCheck([{"pixels": towers.framing.pixels(image)} for image in images], towers.embed_photos(images))
-        ready_int8 = encoder_recipe().write if name == SIGLIP.source else None
+        row = ENCODERS.get(name)
+        ready_int8 = encoder_recipe(row).write if row and row.preprocessing == towers.framing else None
         cosine, notes = write_graph(staging, towers.network, check, ready_int8)
         (staging.part / PREPROCESSING_FILE).write_text(towers.framing.model_dump_json(), encoding="utf-8")
 
@@ -184,7 +186,7 @@ def export_encoder(
             if prototypes:
                 pending.manifest.parts.pop("prototypes", None)
                 # Those that ship stay set-up's, to be upgraded with it.
-                prototypes.make(pending, own=bool(sets) or name != SIGLIP.source)
+                prototypes.make(pending, own=bool(sets) or not row)
             if not are_paired(pending.manifest):
                 raise BundleError(f"The encoder of {bundle.path} was changed during the export; run it again.")
         return staging.report(name, cosine, notes + said)
@@ -197,12 +199,13 @@ def _identity(source: ModelSource) -> str:
 
 def _name(model: str, source: ModelSource, towers: Towers, identity: str, manifest: Manifest) -> str:
     """What indexes and prototypes know the encoder by: one name for one model, wherever it was copied from."""
-    held, weights = manifest.parts.get("encoder"), source.folder / "model.safetensors"
+    held, weights = manifest.parts.get("encoder"), source.folder / CHECKPOINT
     if held and held.about.get("identity") == identity:
         return held.source
-    sees_alike = (towers.framing, towers.normalisation) == (Preprocessing(), Normalisation.of(0.5, 0.5))
-    if sees_alike and weights.exists() and sha256_of(weights) == SIGLIP.sha256[weights.name]:
-        return SIGLIP.source
+    for row in ENCODERS.values():
+        sees_alike = (towers.framing, towers.normalisation) == (row.preprocessing, Normalisation.of(0.5, 0.5))
+        if sees_alike and weights.exists() and sha256_of(weights) == row.backbone.sha256[CHECKPOINT]:
+            return row.source
     return f"{source.name.rpartition('@')[0]}@{identity}" if Path(model).expanduser().is_dir() else source.name
 
 
@@ -222,19 +225,18 @@ def _prototypes(
     parts, folder, graph = staging.held.manifest.parts, staging.folder("prototypes"), staging.part / GRAPH_FILE
     is_held = {"encoder", "prototypes"} <= parts.keys() and parts["encoder"].source == name
     is_held = is_held and are_paired(staging.held.manifest)
-    if not sets and (is_held or name == SIGLIP.source):
-        return (None, [NOTE_KEPT]) if is_held else (prototypes_recipe(), [NOTE_SHIPPED])
+    if not sets and (is_held or name in ENCODERS):
+        return (None, [NOTE_KEPT]) if is_held else (shipped_prototypes_recipe(ENCODERS[name]), [NOTE_SHIPPED])
     with closing(KnowledgeBase(staging.held.part("knowledge"))) as knowledge:
         if is_held:
             copy_embeddings(staging.held.part("prototypes"), folder)
-        elif name == SIGLIP.source:
-            prototypes_recipe().write(folder)
+        elif name in ENCODERS:
+            shipped_prototypes_recipe(ENCODERS[name]).write(folder)
         else:
             embed = partial(
                 embed_once, tower=towers.embed_texts, cache_file=default_cache() / f"text-{identity}.sqlite"
             )
-            embedded = embed_entries(catalogue(knowledge, Popularity(knowledge)), embed)
-            replace(embedded, scale=towers.scale, encoder=name).save(folder)
+            embed_entries(catalogue(knowledge, Popularity(knowledge)), embed, towers.scale, name).save(folder)
             embed_looks(embed).save(folder)
         if sets:
             figures = fit_locator(knowledge, sets, graph, folder, staging.compute, default_cache())

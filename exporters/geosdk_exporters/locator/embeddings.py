@@ -4,32 +4,21 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from geosdk.setup.downloads import SIGLIP
 from geosdk_runtime.user_cache import user_cache
 
 BATCH = 32
-# SigLIP was trained on text padded to this length, and pools the last position.
-TEXT_TOKENS = 64
 Vectors = NDArray[np.float32]
 Embed = Callable[[Sequence[str]], Vectors]
 
 
 def default_cache() -> Path:
     return user_cache("embeddings")
-
-
-def embed_texts(texts: Sequence[str], cache_folder: Path) -> Vectors:
-    """By the default encoder's text tower."""
-    lowered = [text.lower() for text in texts]
-    return embed_once(lowered, _run_text_tower, cache_folder / f"text-{SIGLIP.revision[:8]}.sqlite")
 
 
 def open_cache(file: Path) -> sqlite3.Connection:
@@ -53,22 +42,3 @@ def embed_once(texts: Sequence[str], tower: Embed, cache_file: Path) -> Vectors:
                 database.executemany("INSERT OR REPLACE INTO vector VALUES (?, ?)", rows)
             known.update(rows)
     return np.stack([np.frombuffer(known[key], np.float32) for key in keys])
-
-
-def _run_text_tower(batch: Sequence[str]) -> Vectors:
-    import torch
-
-    tokenizer, tower = _text_tower()
-    tokens = tokenizer(list(batch), padding="max_length", max_length=TEXT_TOKENS, truncation=True)["input_ids"]
-    with torch.inference_mode():
-        vectors = tower(torch.tensor(tokens)).pooler_output.float()
-    return np.asarray(torch.nn.functional.normalize(vectors).numpy(), np.float32)
-
-
-@cache
-def _text_tower() -> tuple[Any, Any]:
-    from transformers import AutoTokenizer, SiglipTextModel
-
-    tokenizer = AutoTokenizer.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
-    tower = SiglipTextModel.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
-    return tokenizer, tower.eval()

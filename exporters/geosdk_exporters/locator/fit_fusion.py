@@ -16,7 +16,7 @@ from geosdk.locate.observation import Observation
 from geosdk.locate.scene.photo_index import MIN_LIKENESS, NEIGHBOURS, neighbour_features
 from geosdk.locate.scene.scoring import SceneModel, SceneScores
 from geosdk.locate.signs.countries import HINT_KINDS
-from geosdk.setup.parts import SHIPPED
+from geosdk.setup.encoders import BASE
 from geosdk_exporters.locator.calibrate import AT_LANDMARK_KM, fit_logistic
 from geosdk_exporters.locator.fit_scene import STRAY
 from geosdk_exporters.locator.samples import Samples
@@ -101,7 +101,7 @@ def fit_fusion(lessons: Sequence[TrainingExample], without_fold: int | None = No
 
 
 def shipped_fusion() -> Fusion:
-    return Fusion.model_validate_json((SHIPPED / "prototypes" / FUSION_FILE).read_bytes())
+    return Fusion.model_validate_json((BASE.fitted / "prototypes" / FUSION_FILE).read_bytes())
 
 
 def _log_chance(belief: Belief, likelihoods: NDArray[np.floating], country: str) -> NDArray[np.float64]:

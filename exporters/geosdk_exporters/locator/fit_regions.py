@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from geosdk.locate.belief import closeness
+from geosdk.locate.belief import Places, closeness
 from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.locate.scene.scoring import Regions, SceneModel
 from geosdk_exporters.locator.embeddings import Vectors
@@ -26,6 +26,8 @@ ROAD_WEIGHT = 2.0
 SHARED_SCALE = 0.7
 ROAD_SCALE = 1.5
 ROAD_FEATURE = 0.3
+SCARCE_CONTINENTS = ("Africa", "South America")
+SCARCE_WEIGHT = 1.5
 SCALES_KM = (750.0, 2500.0)
 STEPS = 40
 # The few scalar weights move in this unit, which puts their gradients on the adapter's scale.
@@ -80,9 +82,8 @@ def fit_regions(
     features = np.column_stack(
         [SHARED_SCALE / length * queries, ROAD_SCALE / length * road * queries, ROAD_FEATURE * road]
     )
-    km, weights = centres.km_from(samples.points), (samples.weights * (1 + ROAD_WEIGHT * road[:, 0])).astype(np.float32)
-    hits = [samples.countries[:, None] == centres.countries, *(closeness(km, scale) for scale in SCALES_KM)]
-    rewards = np.array(hits, np.float32)
+    weights = (_balanced(samples) * (1 + ROAD_WEIGHT * road[:, 0])).astype(np.float32)
+    rewards = _rewards(samples, centres, np.bincount(regions.of_place, prior))
 
     def split(theta: NDArray[np.float64]) -> tuple[Vectors, Vectors]:
         scalars, adapter = np.split(theta.astype(np.float32), [len(terms)])
@@ -105,6 +106,21 @@ def fit_regions(
     trust = np.array([1 + scalars[0], scalars[1]], np.float32)
     shared, of_roads = np.split(adapter[:-1] / length, 2)
     return Regions(regions.of_place, regions.basis, SHARED_SCALE * shared, ROAD_SCALE * of_roads, road_prior, trust)
+
+
+def _balanced(samples: Samples) -> NDArray[np.float64]:
+    scarce = np.isin(samples.continents, SCARCE_CONTINENTS)
+    return np.asarray(samples.weights * np.where(scarce, SCARCE_WEIGHT, 1))
+
+
+def _rewards(samples: Samples, centres: Places, mass: NDArray[np.number]) -> Vectors:
+    """By scale, photo and region. A photo with only a country is taken to be where that country's photos are."""
+    in_country = samples.countries[:, None] == centres.countries
+    shares = in_country * mass / np.maximum(in_country @ mass, 1e-12)[:, None]
+    km, between = centres.km_from(np.nan_to_num(samples.points)), centres.km_from(centres.points)
+    guessed = {scale: np.maximum(in_country, shares @ closeness(between, scale)) for scale in SCALES_KM}
+    near = [np.where(samples.placed[:, None], closeness(km, scale), guessed[scale]) for scale in SCALES_KM]
+    return np.array([in_country, *near], np.float32)
 
 
 def _place_vectors(scene: SceneModel, prototypes: Prototypes) -> Vectors:

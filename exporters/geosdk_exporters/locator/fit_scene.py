@@ -7,15 +7,15 @@ import torch
 from numpy.typing import NDArray
 
 from geosdk.locate.belief import SCALES_KM, closeness
-from geosdk.locate.scene.prototypes import SIGLIP_SCALE, Prototypes
+from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.locate.scene.scoring import SceneModel
 from geosdk_exporters.locator.calibrate import fit_logistic
 from geosdk_exporters.locator.places import PLACE_KINDS, Atlas, standardised
 from geosdk_exporters.locator.samples import Samples
 
 BATCH = 64
-# SigLIP's cosines differ by hundredths; in this unit the term weights are of order 1, like the other parameters.
-MATCH_UNIT = 40.0
+# In this share of the encoder's scale the term weights are of order 1, like the other parameters.
+MATCH_UNIT = 0.34
 # The chance granted to a photo of being nowhere near its best places, so that a wrong label costs little.
 STRAY = 1e-4
 # A set is taken from cars if the road prototypes hold this share of its photos, on average.
@@ -36,7 +36,7 @@ class Settings:
 class _Scores(torch.nn.Module):
     def __init__(self, atlas: Atlas, traits: NDArray[np.float32], scale: float) -> None:
         super().__init__()
-        self.unit = MATCH_UNIT * (scale / SIGLIP_SCALE)
+        self.unit = MATCH_UNIT * scale
         self.traits, self.kinds = torch.tensor(traits), torch.tensor(atlas.kinds)
         # Too few photos show a festival to fit weights for them: they take the landmarks'.
         self.weight_rows = self.kinds.clamp(max=PLACE_KINDS.index("landmark"))
@@ -77,7 +77,8 @@ def fit_scene(atlas: Atlas, prototypes: Prototypes, samples: Samples, settings: 
             schedule.step()
     with torch.no_grad():
         fitted = scores.weights().numpy(), scores.log_prior().numpy()
-    mean_tile = np.average(samples.tiles.mean(axis=1), axis=0, weights=samples.weights).astype(np.float32)
+    tiles = [np.mean(its.vectors or [view], axis=0) for view, its in zip(samples.vectors, samples.tiles, strict=True)]
+    mean_tile = np.average(tiles, axis=0, weights=samples.weights).astype(np.float32)
     return SceneModel(atlas.places, atlas.terms, *fitted, mean, mean_tile, up, down, _road_weights(samples))
 
 

@@ -48,6 +48,9 @@ class RecordedSenses:
         rows = json.loads(_kept(self._lines, view, "", run))
         return letterings(view, [Line(text, score, tuple(box), slant) for text, score, box, slant in rows])
 
+    def patches(self, view: View, hidden: Sequence[Box] = ()) -> Vectors | None:
+        return None
+
     def detect(self, view: View) -> list[Box]:
         """Nothing is fitted to a detector's boxes, so any detector can be put in its place."""
         return []

@@ -1,6 +1,6 @@
 """A locator for an encoder that has seen no labelled photo.
 
-Its numbers were chosen with the default encoder, on part of the fitting sets, and then set on the side of doubt.
+Its numbers were chosen with SigLIP base, on part of the fitting sets, and then set on the side of doubt.
 They are in units of the encoder's own scale, so that they carry over to another.
 """
 
@@ -16,6 +16,7 @@ from geosdk.locate.fusion import FUSION_FILE, Fusion
 from geosdk.locate.scene.encoder import ImageEncoder
 from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.locate.scene.scoring import CLOSER_FILE, GLANCE_FILE, Regions, SceneModel
+from geosdk.locate.scene.stamps import stamp_all
 from geosdk.locate.views import in_pixels
 from geosdk.photos.decode import read_photo
 from geosdk.setup.parts import SAMPLE_PHOTO
@@ -43,16 +44,14 @@ CAUTIOUS = Calibration(
     country=Logistic(weights=(0.8, -1.5), bias=-0.35),
     state=Logistic(weights=(0.8, -1.5), bias=-0.6),
     city=Logistic(weights=(0.8, -1.5), bias=-0.7),
-    landmark=Logistic(weights=(0.6, 0.1, 0.0), bias=-0.8),
     # Margins between prototypes: the cosines themselves are about 0.1 for SigLIP, and 0.3 for CLIP.
     thing=Logistic(weights=(0.0, 0.0, 0.5, 0.5, -0.25, -0.25, -0.25, -0.25), bias=-2.0),
     graphic=Logistic(weights=(0.5, 0.5, 0.0, 0.0, -0.5, -0.5), bias=-3.5),
     radius_share=0.85,
 )
 _NEVER = Logistic(weights=(0.0, 0.0), bias=-3.0)
-CLUELESS = CAUTIOUS.model_copy(
-    update={"country": _NEVER, "state": _NEVER, "city": _NEVER, "landmark": Logistic(weights=(0.0,) * 3, bias=-5.0)}
-)
+_NEVER_SHOWN = Logistic(weights=(0.0,) * len(CAUTIOUS.shown.weights), bias=-5.0)
+CLUELESS = CAUTIOUS.model_copy(update={"country": _NEVER, "state": _NEVER, "city": _NEVER, "shown": _NEVER_SHOWN})
 
 
 def reset_locator(knowledge: KnowledgeBase, graph: Path, folder: Path, compute: Compute) -> bool:
@@ -73,6 +72,7 @@ def reset_locator(knowledge: KnowledgeBase, graph: Path, folder: Path, compute: 
         _no_regions(len(atlas.terms), width).save(folder / name)
     for name, model in ((FUSION_FILE, _fusion(width)), (CALIBRATION_FILE, CAUTIOUS if knows_sample else CLUELESS)):
         (folder / name).write_text(model.model_dump_json() + "\n", encoding="utf-8")
+    stamp_all(folder, prototypes.encoder)
     return knows_sample
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -57,21 +58,23 @@ def view_outcomes(cascades: Sequence[Pipeline], indexed: Observer, samples: Samp
 
 
 def drawn_outcomes(cascades: Sequence[Pipeline], drawn: Sequence[Drawn], samples: Samples) -> Iterator[Outcome]:
-    for it in drawn:
+    for it, effort in product(drawn, ("auto", "fast")):
         cascade = cascades[samples.folds[it.index]]
-        judged = _run(cascade, [it.content])
+        judged = _run(cascade, [it.content], effort)
         assert it.town.position
         is_there = _error_km(judged, it.town.position) <= CITY_KM
         names_city = (
             judged.shows_place and judged.best.city.probability(cascade.calibration.city) >= MIN_LOCATED_CONFIDENCE
         )
         outcome = _outcome(judged, samples.position(it.index), samples.countries[it.index])
-        yield f"drawn {it.kind}", outcome | {"best at that town": is_there, "named that town": is_there and names_city}
+        outcome |= {"best at that town": is_there, "named that town": is_there and names_city}
+        yield f"drawn {it.kind}, {effort}", outcome
 
 
-def _run(cascade: Pipeline, files: Sequence[bytes]) -> Judgement:
+def _run(cascade: Pipeline, files: Sequence[bytes], effort: str = "auto") -> Judgement:
     views = [replace(view_of(file), number=number) for number, file in enumerate(files)]
-    return cascade.run(views, EFFORTS["auto"], Stopwatch())
+    steps = [step for step in EFFORTS[effort].steps if step != "patches"]  # a clue's box changes no belief
+    return cascade.run(views, replace(EFFORTS[effort], steps=steps), Stopwatch())
 
 
 def _outcome(judged: Judgement, truth: Position, country: str) -> dict[str, float]:

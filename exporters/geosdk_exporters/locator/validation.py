@@ -1,16 +1,17 @@
 """The cross-validated figures of a training run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from geosdk.evaluate.locate import DISTANCES_KM
-from geosdk.locate.calibration import Calibration
+from geosdk.locate.calibration import MIN_SHOWN, Calibration
 from geosdk.locate.effort import ABLATION
 from geosdk.locate.pipeline import MIN_LOCATED_CONFIDENCE, MIN_NAME_CHANCE_FOR_OCR, NO_PLACE_FROM
 from geosdk.locate.scene.prototypes import Content, Prototypes
-from geosdk_exporters.locator.calibrate import Trial
+from geosdk_exporters.locator.calibrate import HINTS_KM, IN_SIGHT_KM, Trial
 from geosdk_exporters.locator.embeddings import Vectors
 from geosdk_exporters.locator.held_out import HeldOut
 from geosdk_exporters.locator.samples import FOLDS, Samples
@@ -24,7 +25,8 @@ def photo_outcomes(held: Sequence[HeldOut], samples: Samples, calibrations: Sequ
     for index, photo in enumerate(held):
         calibration, name = calibrations[samples.folds[index]], str(samples.sets[index])
         no_place = calibration.no_place(photo.trials["scene"].no_place_features) >= NO_PLACE_FROM
-        stage = "scene" if no_place else _last_stage(photo, calibration)
+        is_placed = not math.isnan(photo.trials["scene"].error_km)
+        stage = "scene" if no_place or not samples.studied[index] else _last_stage(photo, calibration)
         trial = photo.trials[stage]
         confidence = trial.estimate.country.probability(calibration.country)
         is_located = confidence >= MIN_LOCATED_CONFIDENCE and not no_place
@@ -32,17 +34,33 @@ def photo_outcomes(held: Sequence[HeldOut], samples: Samples, calibrations: Sequ
         outcome |= {"signs read": stage != "scene", "clues sought": stage == "+knowledge"}
         if is_located:
             outcome["country when located"] = trial.country_right
-            if trial.estimate.city.probability(calibration.city) >= MIN_LOCATED_CONFIDENCE:
+            if is_placed and trial.estimate.city.probability(calibration.city) >= MIN_LOCATED_CONFIDENCE:
                 outcome["within 25 km when a city is named"] = trial.error_km <= 25
-        if not no_place:
+        if is_placed and not no_place:
             outcome["radius holds"] = trial.share_to_truth <= calibration.radius_share
         yield name, outcome
         stages = {stage: photo.trials[stage].country_right for stage in ABLATION if stage in photo.trials}
-        for its_set in (name, "all sets"):
+        for its_set in (name, "all sets") if samples.studied[index] else ():
             yield f"{its_set}, country by stage", stages | {"auto": trial.country_right}
         before = {f"{key}, prototypes alone": value for key, value in _accuracy(photo.trials["prototypes"]).items()}
         wide = {key: value for key, value in (before | _accuracy(trial)).items() if "country" in key or "750" in key}
         yield f"{name}, {samples.continents[index]}", wide
+
+
+def landmark_outcomes(
+    held: Sequence[HeldOut], samples: Samples, calibrations: Sequence[Calibration]
+) -> Iterator[Outcome]:
+    for index in np.flatnonzero(samples.studied).tolist():
+        for radius_km in HINTS_KM:
+            trial, outcome = held[index].landmarks.get(radius_km), {"named": 0.0}
+            if trial and calibrations[samples.folds[index]].shown(trial.features) >= MIN_SHOWN:
+                outcome = {
+                    "named": 1,
+                    "over 3 km off": trial.error_km > IN_SIGHT_KM,
+                    "outside": not trial.is_shown,
+                }
+            hint = f"within {radius_km:g} km" if radius_km else "anywhere"
+            yield f"{samples.sets[index]}, landmarks {hint}", outcome
 
 
 def placeless_outcomes(
@@ -74,7 +92,8 @@ def _last_stage(photo: HeldOut, calibration: Calibration) -> str:
 
 
 def _accuracy(trial: Trial) -> dict[str, float]:
-    return {f"within {km} km": trial.error_km <= km for km in DISTANCES_KM} | {"country": trial.country_right}
+    within = {f"within {km} km": trial.error_km <= km for km in DISTANCES_KM if not math.isnan(trial.error_km)}
+    return {**within, "country": trial.country_right}
 
 
 def _summary(rows: list[dict[str, float]]) -> dict[str, float]:

@@ -36,6 +36,13 @@ def cited(weighed: Weighed, belief: Belief, best: int) -> list[VisualClue]:
             )
             weight = agreed * majority * lead.clue.weight
             leads.setdefault((lead.clue.kind, lead.clue.label), _weighted(lead.clue, weight))
+    others = [clue for clue in supports_of(weighed, country) if clue.box or clue.kind == "vlm"]
+    others = [clue for clue in others if (clue.kind, clue.label) not in leads]
+    return _best(list(leads.values()), MAX_LEADS) + others[:MAX_SUPPORTS]
+
+
+def supports_of(weighed: Weighed, country: str) -> list[VisualClue]:
+    """What raised this country enough to be cited, best first. A snippet has no box until its thing is found."""
     before = weighed.unpinned
     inside = before.places.countries == country
     supports: dict[tuple[str, str], VisualClue] = {}
@@ -45,8 +52,7 @@ def cited(weighed: Weighed, belief: Belief, best: int) -> list[VisualClue]:
         held = supports.setdefault((clue.kind, clue.label), weighted)
         if weighted.weight > held.weight:
             supports[clue.kind, clue.label] = weighted
-    others = [clue for key, clue in supports.items() if key not in leads and clue.kind != "none"]
-    return _best(list(leads.values()), MAX_LEADS) + _best(others, MAX_SUPPORTS)
+    return _best(list(supports.values()), len(supports))
 
 
 def _odds(probabilities: NDArray[np.float64]) -> float:

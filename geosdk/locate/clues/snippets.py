@@ -14,6 +14,7 @@ from geosdk.locate.scene.prototypes import load_vectors, save_vectors
 LOOKS_FILE = "looks.csv"
 LOOK_VECTORS_FILE = "looks.safetensors"
 RETRIEVED = 3
+SHOWN_FROM = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,23 @@ class GeoKnowledge:
         """
         cosines = np.where(self._has_snippet, self.vectors @ query / np.linalg.norm(query), -1)
         return [(self.looks[row], float(cosines[row])) for row in np.argsort(-cosines, kind="stable")[:RETRIEVED]]
+
+    def distinctive(self, snippet: str) -> NDArray[np.float32]:
+        """What sets a snippet's look apart from the others."""
+        return np.asarray(self.vectors[self._rows[snippet]] - self.vectors.mean(axis=0))
+
+    def shows(self, crop: NDArray[np.float32], query: NDArray[np.float32], snippet: str) -> bool:
+        """Whether a crop is of the snippet's kind, and fits its description better than any plain word.
+
+        ``query`` is the crop as ``retrieve`` takes it.
+        """
+        row, cosines = self._rows[snippet], self.vectors @ crop
+        is_retrieved = any(look.snippet == snippet and cosine >= SHOWN_FROM for look, cosine in self.retrieve(query))
+        return is_retrieved and bool(cosines[row] > cosines[~self._has_snippet].max())
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {look.snippet: row for row, look in enumerate(self.looks)}
 
     @cached_property
     def _has_snippet(self) -> NDArray[np.bool_]:

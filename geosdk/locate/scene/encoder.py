@@ -20,7 +20,7 @@ REMEMBERED_VIEWS = 32
 
 
 class Preprocessing(BaseModel):
-    """How an encoder was trained to see a photo. The defaults are SigLIP's. Sizes are width and height.
+    """How an encoder was trained to see a photo. The defaults are SigLIP base's. Sizes are width and height.
 
     The photo is squashed to ``resized_px``, or scaled to ``cover`` or to ``fit`` it. Its middle is then cut, or
     padded with ``fill``, to ``size_px``. torchvision ``rounds`` an odd margin, where transformers floors it.
@@ -56,11 +56,6 @@ class Preprocessing(BaseModel):
         return np.asarray((np.floor if is_floored else np.round)(exact).clip(1), np.int64)
 
 
-def encoder_input(image: Image.Image) -> NDArray[np.uint8]:
-    """The default encoder's. SigLIP was trained on images squashed to a square, not cropped."""
-    return Preprocessing().pixels(image)
-
-
 def checked_graph(encoder: Part) -> Path:
     """Every file is hashed: damaged weights would load, and give confident wrong places."""
     for name in encoder.record.files:
@@ -77,18 +72,26 @@ class ImageEncoder:
         self._framing = Preprocessing.model_validate_json(stated.read_bytes()) if stated.exists() else Preprocessing()
         # An exported encoder, or an earlier release's, has only the full graph.
         self._can_merge = self._session.has_switch("fast")
-        self._recent: dict[tuple[bytes, bool], NDArray[np.float32]] = {}
+        self._has_patches = self._session.has_switch("dense")
+        self._recent: dict[tuple[bytes, str | None], NDArray[np.float32]] = {}
         self._lock = threading.Lock()
 
     def embed(self, image: Image.Image, *, fast: bool = False) -> NDArray[np.float32]:
-        """``fast`` merges similar patches on the way, which saves a third of the work."""
-        pixels, fast = self._framing.pixels(image), fast and self._can_merge
-        key = hashlib.sha256(pixels.tobytes()).digest(), fast
-        if (vector := self._recent.get(key)) is None:
-            output = self._session.run(pixels=pixels, **{"fast": np.array(True)} if fast else {})[0]
-            vector = np.asarray(output / np.linalg.norm(output), np.float32)
+        """``fast`` merges similar patches on the way, which saves a third of the work or more."""
+        return self._run(image, "fast" if fast and self._can_merge else None, output=0)
+
+    def patches(self, image: Image.Image) -> NDArray[np.float32] | None:
+        """A unit vector for each patch, row by row, if the graph gives them."""
+        return self._run(image, "dense", output=1)[1:] if self._has_patches else None
+
+    def _run(self, image: Image.Image, switch: str | None, output: int) -> NDArray[np.float32]:
+        pixels = self._framing.pixels(image)
+        key = hashlib.sha256(pixels.tobytes()).digest(), switch
+        if (vectors := self._recent.get(key)) is None:
+            rows = self._session.run(pixels=pixels, **{switch: np.array(True)} if switch else {})[output]
+            vectors = np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True), np.float32)
             with self._lock:
-                self._recent[key] = vector
+                self._recent[key] = vectors
                 if len(self._recent) > REMEMBERED_VIEWS:
                     del self._recent[next(iter(self._recent))]
-        return vector
+        return vectors

@@ -27,6 +27,13 @@ SPREAD_KM = 2.0
 # From here the odds rise steeply, to a hundred times at 0.96, so that a copy outweighs the scene's opinion.
 COPY_FROM = 0.88
 COPY_SLOPE = 60.0
+# The index holds unmerged embeddings. From this likeness the view is embedded so too, to see whether it is a copy.
+MAYBE_COPY_FROM = 0.6
+SAME_PHOTO_FROM = 0.97
+# Two pages or two plates of food can be very alike, so a photo of no place must have the very same pixels.
+SAME_PIXELS_FROM = 0.999
+SAME_PHOTO_ODDS = 1e4
+SAME_PHOTO_SPREAD_KM = 0.05
 # All of a user's reference photos are rivals: those of one place add their odds, which is the majority vote.
 SOURCE = "reference photos"
 
@@ -124,6 +131,14 @@ def votes(
         if (odds := near * (1 - scene_scores.portable)) >= MIN_ODDS:
             clue = it.clue.model_copy(update={"weight": min(same / (1 + same) * (1 + near) / near, 1)})
             yield PointEvidence(position, SPREAD_KM, it.country, odds, SOURCE, clue, landmark=it.reference.name)
+
+
+def copy_vote(copy: Neighbour) -> PointEvidence:
+    """The view is this reference photo, so it was taken there, whatever it shows."""
+    clue, reference = copy.clue.model_copy(update={"weight": 1.0}), copy.reference
+    return PointEvidence(
+        reference.position, SAME_PHOTO_SPREAD_KM, copy.country, SAME_PHOTO_ODDS, SOURCE, clue, landmark=reference.name
+    )
 
 
 def _entity(reference: Reference, knowledge: KnowledgeBase) -> str | None:

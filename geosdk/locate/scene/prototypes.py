@@ -8,16 +8,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from geosdk.locate.scene.stamps import UNSTAMPED, VECTORS_FILE, origin_of
 from geosdk.storage.manifest import Manifest
 
-VECTORS_FILE = "vectors.safetensors"
 ENTITIES_FILE = "entities.csv"
 INT8_LIMIT = 127
-# The scale that SigLIP learned for its cosines (exp of its logit_scale).
-SIGLIP_SCALE = 117.3
 BACKDROP_KINDS = ("road", "scene", "thing", "graphic", "food")
 SUBJECT_KINDS = ("landmark", "dish", "festival")
 NO_PLACE_KINDS = ("thing", "graphic")
@@ -28,15 +25,15 @@ BEST_FEW = 5
 class Prototypes:
     """One row each. Backdrops (``road``, ``scene``, ``thing``, ``graphic``, ``food``) have no IRI.
 
-    ``encoder`` is the source of the model that embedded them, if not the default, and ``scale`` is its own.
+    ``encoder`` is the source of the model that embedded them, and ``scale`` is its own.
     """
 
     kinds: NDArray[np.str_]
     iris: list[str]
     names: list[str]
     vectors: NDArray[np.float32]
-    scale: float = SIGLIP_SCALE
-    encoder: str | None = None
+    scale: float
+    encoder: str
 
     def rows(self, *kinds: str) -> NDArray[np.intp]:
         return np.concatenate([self._rows_by_kind[kind] for kind in kinds])
@@ -50,17 +47,14 @@ class Prototypes:
         with (folder / ENTITIES_FILE).open(encoding="utf-8", newline="") as file:
             _, *rows = csv.reader(file)
         kinds, iris, names = zip(*rows, strict=True)
-        with safe_open(folder / VECTORS_FILE, "numpy") as file:
-            origin = file.metadata() or {}
-        scale, vectors = float(origin.get("scale", SIGLIP_SCALE)), load_vectors(folder / VECTORS_FILE)
-        return cls(np.array(kinds), list(iris), list(names), vectors, scale, origin.get("encoder"))
+        origin, vectors = origin_of(folder / VECTORS_FILE) or UNSTAMPED, load_vectors(folder / VECTORS_FILE)
+        return cls(np.array(kinds), list(iris), list(names), vectors, float(origin["scale"]), origin["encoder"])
 
     def save(self, folder: Path) -> None:
         with (folder / ENTITIES_FILE).open("w", encoding="utf-8", newline="") as file:
             rows = zip(self.kinds, self.iris, self.names, strict=True)
             csv.writer(file, lineterminator="\n").writerows([("kind", "iri", "name"), *rows])
-        origin = {"encoder": self.encoder, "scale": repr(self.scale)} if self.encoder else None
-        save_vectors(self.vectors, folder / VECTORS_FILE, origin)
+        save_vectors(self.vectors, folder / VECTORS_FILE, {"encoder": self.encoder, "scale": repr(self.scale)})
 
 
 def embedded_by(encoder: str) -> str:

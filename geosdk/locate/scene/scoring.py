@@ -1,7 +1,7 @@
 """Scoring the whole scene against the prototypes of places and the fitted look of regions, to get a belief."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,7 +12,6 @@ from safetensors.numpy import load_file, save_file
 
 from geosdk.knowledge.geodesy import unit_vectors
 from geosdk.locate.belief import Belief, Places
-from geosdk.locate.calibration import logit
 from geosdk.locate.scene.prototypes import Content
 
 SCENE_FILE = "scene.safetensors"
@@ -23,7 +22,6 @@ CLOSER_FILE = "closer.safetensors"
 # Sushi is eaten, and the lunar new year kept, all over the world. For a photo that shows only such a thing,
 # this share of the belief stays with the prior, so that its home is a hint and never a finding.
 PORTABLE_DOUBT = 0.6
-LANDMARKS_WEIGHED = 3
 # The tiles' part in the query. Chosen by cross-validation.
 TILES_SHARE = 0.5
 
@@ -60,6 +58,7 @@ class SceneModel:
     down: NDArray[np.float32]
     road_weights: NDArray[np.float32]
     stray_likeness: float = 0.0
+    _projections: dict[str, NDArray[np.float32]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def prior(self) -> Belief:
@@ -69,6 +68,14 @@ class SceneModel:
     def adapted(self, vectors: NDArray[np.float32], *, cropped: bool = False) -> NDArray[np.float32]:
         """How one view, or each of several, differs from the average photo, or from the average tile."""
         return self._damped(vectors - (self.mean_tile if cropped else self.mean_photo))
+
+    def matches(self, view: Content) -> NDArray[np.float32]:
+        """The prototypes times the adapted view, from its cosines: the adapter is of low rank, and they are many."""
+        prototypes = view.prototypes
+        if prototypes.encoder not in self._projections:
+            self._projections[prototypes.encoder] = prototypes.vectors @ np.column_stack([self.up, -self.mean_photo])
+        factors = np.append(self.down @ (view.vector - self.mean_photo), np.float32(1))
+        return np.asarray(view.cosines + self._projections[prototypes.encoder] @ factors)
 
     def road(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each view, the chance that it was taken from a car on any road, and not by someone who chose it."""
@@ -144,24 +151,24 @@ class Regions:
     def log_likelihoods(
         self, query: NDArray[np.float32], by_prototypes: NDArray[np.float32], road: float
     ) -> NDArray[np.float32]:
-        """By place, and linear in the query: the tiles' parts add up."""
+        """By place."""
         learned = self.basis @ (query @ self.adapter + road * query @ self.road_adapter)
         return np.asarray((self.trust[0] + self.trust[1] * road) * by_prototypes + learned[self.of_place])
 
     @classmethod
     def load(cls, path: Path) -> Self:
         stored = load_file(path)
-        return cls(stored["of_place"], *(stored[field.name].astype(np.float32) for field in fields(cls)[1:]))
+        return cls(stored["of_place"], *(stored[array.name].astype(np.float32) for array in fields(cls)[1:]))
 
     def save(self, path: Path) -> None:
-        halved = {field.name: getattr(self, field.name).astype(np.float16, order="C") for field in fields(self)[1:]}
+        halved = {array.name: getattr(self, array.name).astype(np.float16, order="C") for array in fields(self)[1:]}
         save_file({"of_place": self.of_place, **halved}, path)
 
 
 @dataclass(frozen=True)
 class SceneScores:
     """``matches`` is by prototype; ``portable`` and ``road`` say how far the views show only a dish or a
-    custom, or only an ordinary road. ``by_tile`` is what each tile added to the log-belief.
+    custom, or only an ordinary road.
     """
 
     belief: Belief
@@ -169,7 +176,6 @@ class SceneScores:
     matches: NDArray[np.float32]
     portable: float
     road: float
-    by_tile: list[NDArray[np.float32]]
 
 
 def score_scene(
@@ -178,41 +184,20 @@ def score_scene(
     prototypes, prior, vectors = views[0].prototypes, scene.prior, [view.vector for view in views]
     road = float(scene.road(np.stack(vectors)).mean())
     portable = min(view.portable(scene.places.prototypes) for view in views)
-    parts = query_parts(scene, vectors, tiles)
-    matches = np.stack([prototypes.vectors @ part for part in parts])
-    whole, *by_tile = (
-        regions.log_likelihoods(part, scene.log_likelihoods(its), road**0.5)
-        for part, its in zip(parts, matches, strict=True)
-    )
-    likelihoods = np.sum([whole, *by_tile], axis=0) + road**0.5 * regions.road_prior[regions.of_place]
-    belief = prior.updated(likelihoods).mixed(prior, PORTABLE_DOUBT * portable)
-    return SceneScores(belief, prior, matches.sum(axis=0), portable, road, by_tile)
+    query = query_of(scene, vectors, tiles)
+    matches = scene.matches(views[0]) if len(views) == 1 and not tiles else prototypes.vectors @ query
+    likelihoods = regions.log_likelihoods(query, scene.log_likelihoods(matches), road**0.5)
+    belief = prior.updated(likelihoods + road**0.5 * regions.road_prior[regions.of_place])
+    return SceneScores(belief.mixed(prior, PORTABLE_DOUBT * portable), prior, matches, portable, road)
 
 
-def query_parts(
+def query_of(
     scene: SceneModel, views: Sequence[NDArray[np.float32]], tiles: Sequence[NDArray[np.float32]]
 ) -> NDArray[np.float32]:
-    """The query is the sum of these rows: one for all the views, and one for each tile."""
     wholes = scene.adapted(np.stack(views))
-    mean = wholes.mean(axis=0)
+    query = wholes.mean(axis=0)
     # Averaging cancels what the views do not share. Restoring the length lets them strengthen one another.
-    gain = np.linalg.norm(wholes, axis=1).mean() / max(float(np.linalg.norm(mean)), 1e-6)
-    if not tiles:
-        return np.asarray(gain * mean[None], np.float32)
-    rows = [(1 - TILES_SHARE) * mean, *(TILES_SHARE / len(tiles) * scene.adapted(np.stack(tiles), cropped=True))]
-    return np.asarray(gain * np.stack(rows), np.float32)
-
-
-def landmark_features(view: Content, belief: Belief) -> dict[int, list[float]]:
-    """For the likeliest landmarks, by prototype row: the belief in each, its share of the view, its match."""
-    rows = belief.places.prototypes
-    indices = np.flatnonzero(np.isin(rows, view.prototypes.rows("landmark")))
-    likelihood = belief.probabilities[indices] * view.shares[rows[indices]]
-    return {
-        int(rows[index]): [
-            logit(belief.probabilities[index]),
-            logit(view.shares[rows[index]]),
-            view.prototypes.scale * float(view.cosines[rows[index]]),
-        ]
-        for index in indices[np.argsort(-likelihood, kind="stable")[:LANDMARKS_WEIGHED]]
-    }
+    gain = np.linalg.norm(wholes, axis=1).mean() / max(float(np.linalg.norm(query)), 1e-6)
+    if tiles:
+        query = (1 - TILES_SHARE) * query + TILES_SHARE * scene.adapted(np.stack(tiles), cropped=True).mean(axis=0)
+    return np.asarray(gain * query, np.float32)

@@ -8,6 +8,7 @@ from geosdk.knowledge.geodesy import Position, distance_km
 from geosdk.knowledge.names import name_key
 from geosdk.knowledge.spatial import Nearby, gap
 from geosdk.knowledge.terms import OSM, expand
+from geosdk.locate.calibration import MIN_SHOWN
 from geosdk.reason.answer.wording import amount, called, names_of, with_article
 from geosdk.reason.operators import candidates, nearness, routes
 from geosdk.reason.operators.holders import STATE_KM, TOWN_KM, around, is_spot
@@ -20,6 +21,8 @@ from geosdk.reason.vocabulary import KINDS, Kind
 SIGHT_KM = 40.0
 # Below this, what the photo seems to show is no more than a look-alike.
 MIN_RESEMBLANCE = 0.3
+# A known position this near to what the photo seems to show confirms it.
+CONFIRMING_KM = 3.0
 IN_SIGHT_TRUST = 0.8
 UNBOUNDED_REACH_KM = 15.0
 ISLET_KM = 0.5
@@ -57,6 +60,11 @@ def at(hop: Hop, kind: Kind, place: Things) -> Things:
         return replace(place, members=subjects, meanings=False, says=says)
     if subjects[0].iri == HERE and (shown := _shown(hop, kind)):
         return shown
+    if subjects[0].iri == HERE and not hop.setting.exact and (kind.sight or kind.name == "landmark"):
+        if kind.sight:
+            return at(hop, KINDS["landmark"], place)
+        # The landmark nearest to a guessed position is seldom the one in the photo.
+        raise DeadEndError("unsure", "I do not recognise a landmark in this photo")
     if kind.name == "festival" and is_spot(subjects[0]) and (held := festivals_at(hop, kind, place)):
         return held
     if kind.link and (linked := _linked(hop, kind, subjects)):
@@ -239,18 +247,14 @@ def _shown(hop: Hop, kind: Kind) -> Things | None:
     if kind.link or kind.conditions or kind.name == "street":
         return None
     for clue in setting.seen:
-        if clue.entity and clue.weight >= MIN_RESEMBLANCE:
+        if clue.entity and clue.weight >= (MIN_SHOWN if clue.kind == "landmark" else MIN_RESEMBLANCE):
             (thing,) = hop.things([clue.entity])
-            is_far = (
-                setting.exact
-                and setting.position is not None
-                and thing.position is not None
-                and distance_km(setting.position, thing.position) > SIGHT_KM
-            )
-            if kind.holds(thing) and not is_far:
+            here = setting.position if setting.exact else None
+            gap_km = distance_km(here, thing.position) if here and thing.position else None
+            if kind.holds(thing) and (gap_km is None or gap_km <= SIGHT_KM):
                 hop.fetch(queries.facts(queries.one_of("subject", [thing.iri]), ["rdfs:label"]))
                 hop.from_photo = True
-                confirmed = setting.exact and setting.position and thing.position
+                confirmed = gap_km is not None and gap_km <= CONFIRMING_KM
                 says = f"the photo shows {called(thing)}"
                 return Things((thing,), name=called(thing), says=says, trust=1.0 if confirmed else clue.weight)
     return None

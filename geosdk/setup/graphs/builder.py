@@ -23,6 +23,7 @@ WEIGHTS_FILE = "weights.bin"
 WEIGHT_LIMIT = 63
 # How much of an activation's range is moved into the weights (Xiao et al., "SmoothQuant").
 SMOOTHING = 0.6
+OUTLIERS = 16
 
 
 class GraphBuilder:
@@ -73,14 +74,27 @@ class GraphBuilder:
 
     def linear(self, x: str, *names: str, exact: bool = False) -> str:
         """Apply the named layers to ``x`` as one product, with their outputs side by side."""
+        return self.affine(x, *self.layer(*names)) if exact else self.product(x, names[0], *self.layer(*names))
+
+    def layer(self, *names: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The weight, as inputs by outputs, and the bias."""
         weight = np.concatenate([self.weights(f"{name}.weight") for name in names]).T
-        bias = np.concatenate([self.weights(f"{name}.bias") for name in names])
-        if exact or not self._int8:
-            self.layer_inputs[names[0]] = x
+        return weight, np.concatenate([self.weights(f"{name}.bias") for name in names])
+
+    def shift(self, name: str, weight: NDArray[np.float32]) -> NDArray[np.float32] | None:
+        """What smoothing divides a layer's input by, if it is smoothed."""
+        return smoothing(weight, self._peaks[name]) if self._int8 and name in self._peaks else None
+
+    def outliers(self, name: str, channels: int) -> list[NDArray[np.intp]]:
+        """The channels of a layer's input that are too wide for int8, and the others."""
+        if not self._int8 or name not in self._peaks:
+            return np.split(np.arange(channels), [0])
+        return [np.sort(part) for part in np.split(np.argsort(-self._peaks[name], kind="stable"), [OUTLIERS])]
+
+    def product(self, x: str, name: str, weight: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
+        if not self._int8:
+            self.layer_inputs[name] = x
             return self.affine(x, weight, bias)
-        if names[0] in self._peaks:
-            shift = smoothing(weight, self._peaks[names[0]])
-            x, weight = self.node("Mul", x, 1 / shift), weight * shift[:, None]
         return self.node("DynamicQuantizeMatMul", x, *quantised(weight), "", bias, domain=CONTRIB)
 
     def affine(self, x: str, weight: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
