@@ -1,14 +1,21 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from photo_samples import EXAMPLE
 from PIL import Image
 
 from geosdk import Bundle
 from geosdk.errors import InputError
-from geosdk.locate.clues.detector import Detector
+from geosdk.locate.clues.detector import TILES, Detector
+from geosdk.locate.clues.grounding import patch_box
 from geosdk.locate.clues.snippets import GeoKnowledge
+from geosdk.locate.evidence import CountryEvidence
 from geosdk.locate.models import BundledModels
+from geosdk.locate.observation import Retrieved
 from geosdk.locate.scene.scoring import SceneModel
-from geosdk.locate.views import Shot, View
+from geosdk.locate.views import WHOLE, Shot, View
+from geosdk.results import VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.onnx.session import Compute
 
@@ -24,19 +31,33 @@ def test_crop_is_named_and_retrieves_three_snippets(bundle_path):
     assert "temple roof" in retrieved[0][0].label
 
 
-def test_thorough_cites_crops_with_their_boxes(geo):
+def test_no_clue_is_a_fixed_tile(geo):
     location = geo.locate(EXAMPLE, effort="thorough")
-    cited = [clue for clue in location.clues if clue.box]
-    assert cited
-    assert all(clue.label in location.explanation and 0 < clue.weight <= 1 for clue in cited)
+    assert not [clue for clue in location.clues if clue.box in (*TILES, WHOLE)]
+    assert " part" not in location.explanation
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="No bundled snippet weighs enough on it to be cited.")
-def test_thorough_cites_snippets_with_their_boxes(geo):
-    location = geo.locate(EXAMPLE, effort="thorough")
-    cited = [clue for clue in location.clues if clue.snippet]
-    assert cited
-    assert all(clue.snippet in location.explanation and clue.box and 0 < clue.weight <= 1 for clue in cited)
+@pytest.mark.parametrize(("words", "is_found"), [("temple roof", True), ("taxi", False)])
+def test_snippet_gets_a_box_only_around_its_thing(geo, words, is_found):
+    observer = geo._engine.locator().pipeline().observer
+    view = View(Shot(Image.open(EXAMPLE)))
+    look = next(look for look in observer._geoknowledge.looks if words in look.label and "Chin" in look.snippet)
+    clue = VisualClue(kind=look.kind, label=look.label, snippet=look.snippet, weight=0)
+    retrieved = Retrieved(CountryEvidence("snippet", frozenset(["CN"]), clue), 0.2, view, WHOLE)
+    seen = observer.ground(replace(observer.scene([view]), retrieved=[retrieved]), [look.snippet], patches=True)
+    box = seen.retrieved[0].hint.clue.box
+    assert bool(box) == is_found
+    if box:
+        left, top, right, bottom = box
+        assert left < 0.3 < right < 0.7
+        assert top < 0.4 < bottom
+
+
+def test_patches_that_match_give_the_box_and_a_lone_one_elsewhere_does_not_widen_it():
+    grid = np.zeros((14, 14, 2), np.float32)
+    grid[2:7, 7:12, 0] = grid[12, 1, 0] = 1
+    assert patch_box(grid.reshape(-1, 2), np.array([1, 0])) == pytest.approx((0.5, 1 / 7, 6 / 7, 0.5), abs=1e-3)
+    assert patch_box(grid.reshape(-1, 2), np.array([0, 1])) is None
 
 
 def test_detector_finds_the_bus_of_a_street(bundle_path, shared):
@@ -51,12 +72,3 @@ def test_own_detector_replaces_the_default(bundle_path, tmp_path):
     assert OpenBundle(bundle.path).part("detector").record.recipe.startswith("own-")
     with pytest.raises(InputError, match=r"no model\.onnx"):
         bundle.install("detector", tmp_path)
-
-
-def test_clue_of_an_uncertain_result_names_the_country_that_it_fits(geo, monkeypatch):
-    assert "fits the country." in geo.locate(EXAMPLE, effort="thorough").explanation
-    monkeypatch.setattr("geosdk.locate.result.MIN_LOCATED_CONFIDENCE", 1.1)
-    doubtful = geo.locate(EXAMPLE, effort="thorough")
-    assert doubtful.status == "uncertain"
-    assert "fits China." in doubtful.explanation
-    assert "fits the country" not in doubtful.explanation

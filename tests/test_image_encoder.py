@@ -15,7 +15,7 @@ from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 EXAMPLE = Image.open(Path(__file__).parent.parent / "examples" / "summer-palace.jpg")
 # The first values of the example's unit vector, from transformers' own image processor and model in fp32.
-PINNED = {"google/siglip-base-patch16-224": [-0.0376, 0.0181, 0.0086, 0.0076, -0.0149, 0.0096, 0.0165, -0.0128]}
+PINNED = {"google/siglip2-base-patch16-224": [0.0055, -0.0188, 0.0114, 0.0191, 0.0241, 0.0043, -0.0035, -0.0131]}
 
 
 @pytest.fixture

@@ -164,6 +164,14 @@ def test_only_landmark_of_an_area_is_not_taken_for_the_subject(locator):
     assert not locator.subjects(EXAMPLE, at=Position(-25.34, 131.04))  # beside Uluru
 
 
+@pytest.mark.parametrize("question", ["What landmark is this?", "What is this building?", "Which palace is this?"])
+def test_landmark_is_named_if_it_is_shown_and_not_for_being_nearest_to_a_guess(geo, question):
+    near = {"near": (39.9975, 116.2689), "within_km": 2}
+    assert geo.ask(question, geo.locate(EXAMPLE, **near)).values == ["Summer Palace"]
+    water = Image.open(EXAMPLE).crop((440, 230, 640, 330))
+    assert not geo.ask(question, geo.locate(water, **near)).values
+
+
 def test_prototype_whose_entity_has_left_the_snapshot_gives_no_clue(locator, knowledge, monkeypatch):
     gone, things = {clue.entity for clue in locator.subjects(EXAMPLE)}, knowledge.gazetteer.things
     monkeypatch.setattr(

@@ -29,7 +29,7 @@ class Logistic(BaseModel):
 
 
 # For a locator that was reset, or fitted by geosdk 0.1. It reads only margins, which carry over between encoders.
-UNFITTED_SHOWN = Logistic(weights=(0.5, 0.2, 0.2, 0.0, 0.0, 0.0, 0.0, 0.0), bias=-0.5)
+UNFITTED_SHOWN = Logistic(weights=(0.22, 0.26, 0.27, 0.29, 0.0, 0.0, -0.23, 0.08), bias=-2.5)
 
 
 class Calibration(BaseModel):

@@ -26,8 +26,8 @@ from geosdk.storage.manifest import damaged
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.onnx.session import Compute
 
-# A level is named only from this probability, which makes nearly 9 in 10 right on everyday photos.
-MIN_LOCATED_CONFIDENCE = 0.7
+# A level is named only from this probability, which makes about 9 in 10 right on everyday photos.
+MIN_LOCATED_CONFIDENCE = 0.75
 NO_PLACE_FROM = 0.5
 # The share that the scene keeps under `no_place`: enough to rank the candidates, too little to assert one.
 NO_PLACE_TRUST = 0.3

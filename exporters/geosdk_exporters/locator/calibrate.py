@@ -25,7 +25,8 @@ NEWTON_STEPS = 25
 SETTLED = 1e-4
 MIN_UNLED = 0.9
 AT_LANDMARK_KM = 1.0
-# No set says which landmark a photo shows. It is taken to show one that it was taken this near to, or inside.
+# No set says which landmark a photo shows. It is taken to show one that it resembles, and was taken inside of or
+# this near to.
 IN_SIGHT_KM = 3.0
 # Each photo is tried with no hint, and with a correct `near` of these radii.
 HINTS_KM = (None, 100.0, 20.0)
@@ -52,6 +53,7 @@ class LandmarkTrial:
 
     features: list[float]
     error_km: float
+    is_there: bool
     is_shown: bool
 
 
@@ -77,8 +79,8 @@ def try_landmarks(
         belief = confine(scene_scores.belief, Area(truth, radius_km), knowledge) if radius_km else scene_scores.belief
         if match := match_landmark(view, scene_scores, belief):
             km = distance_km(belief.places.position(match.index), truth)
-            is_shown = km <= max(IN_SIGHT_KM, belief.places.spread_km[match.index])
-            trials[radius_km] = LandmarkTrial(match.features, km, bool(is_shown))
+            is_there = bool(km <= max(IN_SIGHT_KM, belief.places.spread_km[match.index]))
+            trials[radius_km] = LandmarkTrial(match.features, km, is_there, is_there and match.resembles)
     return trials
 
 

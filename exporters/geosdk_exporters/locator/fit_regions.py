@@ -19,15 +19,17 @@ from geosdk_exporters.locator.samples import Samples
 # Chosen by grouped cross-validation on the fitting sets.
 REGION_KM = 450.0
 NEIGHBOURS_KM = 1500.0
-RANK = 96
+RANK = 160
 # The prototypes know least about roads, so there is most to learn from them.
 ROAD_WEIGHT = 2.0
 # The ridge is 1. A feature of a larger scale is held back less.
-SHARED_SCALE = 0.7
-ROAD_SCALE = 1.5
+SHARED_SCALE = 0.5
+ROAD_SCALE = 1.0
 ROAD_FEATURE = 0.3
+# The fitting sets have fewest photos of these.
 SCARCE_CONTINENTS = ("Africa", "South America")
 SCARCE_WEIGHT = 1.5
+OWN_PRIOR = 0.8
 SCALES_KM = (750.0, 2500.0)
 STEPS = 40
 # The few scalar weights move in this unit, which puts their gradients on the adapter's scale.
@@ -76,14 +78,15 @@ def fit_regions(
     known = np.log(_means(regions.of_place, prior) @ np.exp(by_place - by_place.max(axis=1, keepdims=True)).T + 1e-30).T
     known = (known - known.mean(axis=1, keepdims=True)).astype(np.float32)
     road = np.sqrt(scene.road(samples.vectors))[:, None]
-    terms = np.stack([known, road * known, *(road * trait for trait in regions.traits.T)])
-    base = known + np.log(np.bincount(regions.of_place, prior), dtype=np.float32)
+    road_prior, mass = road * samples.studied[:, None], np.bincount(regions.of_place, prior)
+    terms = np.stack([known, road * known, *(road_prior * trait for trait in regions.traits.T)])
+    base = known + _log_priors(samples, centres, mass)
     length = np.linalg.norm(queries, axis=1).mean()
     features = np.column_stack(
-        [SHARED_SCALE / length * queries, ROAD_SCALE / length * road * queries, ROAD_FEATURE * road]
+        [SHARED_SCALE / length * queries, ROAD_SCALE / length * road * queries, ROAD_FEATURE * road_prior]
     )
     weights = (_balanced(samples) * (1 + ROAD_WEIGHT * road[:, 0])).astype(np.float32)
-    rewards = _rewards(samples, centres, np.bincount(regions.of_place, prior))
+    rewards = _rewards(samples, centres, mass)
 
     def split(theta: NDArray[np.float64]) -> tuple[Vectors, Vectors]:
         scalars, adapter = np.split(theta.astype(np.float32), [len(terms)])
@@ -92,20 +95,31 @@ def fit_regions(
     def loss(theta: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         scalars, adapter = split(theta)
         belief = softmax(base + np.tensordot(scalars, terms, 1) + features @ adapter @ regions.basis.T, axis=1)
-        mass = (rewards * belief).sum(axis=2)
-        pull = weights / len(rewards) / (mass + STRAY)
-        slope = belief * ((pull * mass).sum(axis=0)[:, None] - np.einsum("sn,snr->nr", pull, rewards))
+        won = (rewards * belief).sum(axis=2)
+        pull = weights / len(rewards) / (won + STRAY)
+        slope = belief * ((pull * won).sum(axis=0)[:, None] - np.einsum("sn,snr->nr", pull, rewards))
         gradients = np.tensordot(terms, slope) * SCALAR_UNIT, features.T @ (slope @ regions.basis) + adapter
-        value = np.square(adapter).sum() / 2 - np.log(mass + STRAY).mean(axis=0) @ weights
+        value = np.square(adapter).sum() / 2 - np.log(won + STRAY).mean(axis=0) @ weights
         return float(value), np.concatenate(gradients, axis=None).astype(float)
 
     start = np.zeros(len(terms) + features.shape[1] * RANK)
     options = {"maxfun": STEPS, "maxcor": 5, "ftol": 1e-4}
     scalars, adapter = split(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
-    road_prior = regions.traits @ scalars[2:] + ROAD_FEATURE * regions.basis @ adapter[-1]
+    fitted_prior = regions.traits @ scalars[2:] + ROAD_FEATURE * regions.basis @ adapter[-1]
     trust = np.array([1 + scalars[0], scalars[1]], np.float32)
     shared, of_roads = np.split(adapter[:-1] / length, 2)
-    return Regions(regions.of_place, regions.basis, SHARED_SCALE * shared, ROAD_SCALE * of_roads, road_prior, trust)
+    return Regions(regions.of_place, regions.basis, SHARED_SCALE * shared, ROAD_SCALE * of_roads, fitted_prior, trust)
+
+
+def _log_priors(samples: Samples, centres: Places, mass: NDArray[np.number]) -> Vectors:
+    """By photo and region. A set that is not studied has its own, so that where it happens to go is not learned."""
+    priors = np.tile(mass, (len(samples.sets), 1))
+    within = mass / ((centres.countries[:, None] == centres.countries) @ mass)
+    for name in set(samples.sets[~samples.studied]):
+        own = (samples.sets == name) & ~samples.studied
+        shares = np.average(samples.countries[own, None] == centres.countries, axis=0, weights=samples.weights[own])
+        priors[own] = (1 - OWN_PRIOR) * mass + OWN_PRIOR * shares * within
+    return np.log(priors, dtype=np.float32)
 
 
 def _balanced(samples: Samples) -> NDArray[np.float64]:

@@ -57,7 +57,7 @@ def landmark_outcomes(
                 outcome = {
                     "named": 1,
                     "over 3 km off": trial.error_km > IN_SIGHT_KM,
-                    "outside": not trial.is_shown,
+                    "outside": not trial.is_there,
                 }
             hint = f"within {radius_km:g} km" if radius_km else "anywhere"
             yield f"{samples.sets[index]}, landmarks {hint}", outcome

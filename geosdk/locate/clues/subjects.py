@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geosdk.knowledge.gazetteer import Gazetteer
-from geosdk.locate.belief import Belief
+from geosdk.locate.belief import NO_PROTOTYPE, Belief
 from geosdk.locate.calibration import Logistic, logit
 from geosdk.locate.observation import Observation
 from geosdk.locate.scene.prototypes import BACKDROP_KINDS, Content
@@ -23,6 +23,7 @@ SAME_SIGHT_KM = 2.0
 TOWN_KM = 25.0
 # Margins, in the encoder's own scale, say no more beyond this.
 MAX_MARGIN = 10.0
+RIVAL_LEEWAY = 1.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class LandmarkMatch:
     index: int
     ratios: dict[int, float]
     features: list[float]
+
+    @property
+    def resembles(self) -> bool:
+        """Whether the view fits it better than any plain description, and about as well as any landmark elsewhere."""
+        _, over_landmarks, over_plain, *_ = self.features
+        return over_plain > 0 and over_landmarks > -RIVAL_LEEWAY
 
 
 def match_landmark(view: Content, scene_scores: SceneScores, belief: Belief) -> LandmarkMatch | None:
@@ -53,8 +60,10 @@ def match_landmark(view: Content, scene_scores: SceneScores, belief: Belief) -> 
     rivals = (world.places.prototypes[is_landmark & (km > SAME_SIGHT_KM)], prototypes.rows(*BACKDROP_KINDS))
     margins = [cosines[row] - cosines[others].max(initial=-np.inf) for others in rivals]
     allowed = scene_scores.prior.probabilities[np.isin(world.places.prototypes, rows)].sum()
+    # The land that an area adds has a point at its centre, which would count for any landmark there.
+    known = np.where(rows == NO_PROTOTYPE, 0, belief.probabilities)
     features = [
-        logit(belief.probabilities[belief.places.km_from(point) <= SAME_SIGHT_KM].sum()),
+        logit(known[belief.places.km_from(point) <= SAME_SIGHT_KM].sum() / max(known.sum(), np.finfo(float).tiny)),
         *np.clip(margins, -MAX_MARGIN, MAX_MARGIN).tolist(),
         logit(world.probabilities[km <= TOWN_KM].sum()),
         prototypes.scale * float(scene_scores.matches[row]),
