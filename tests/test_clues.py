@@ -37,11 +37,11 @@ def test_no_clue_is_a_fixed_tile(geo):
     assert " part" not in location.explanation
 
 
-@pytest.mark.parametrize(("words", "is_found"), [("temple roof", True), ("taxi", False)])
+@pytest.mark.parametrize(("words", "is_found"), [("layered orange and green temple roof", True), ("taxi", False)])
 def test_snippet_gets_a_box_only_around_its_thing(geo, words, is_found):
     observer = geo._engine.locator().pipeline().observer
     view = View(Shot(Image.open(EXAMPLE)))
-    look = next(look for look in observer._geoknowledge.looks if words in look.label and "Chin" in look.snippet)
+    look = next(look for look in observer._geoknowledge.looks if words in look.label)
     clue = VisualClue(kind=look.kind, label=look.label, snippet=look.snippet, weight=0)
     retrieved = Retrieved(CountryEvidence("snippet", frozenset(["CN"]), clue), 0.2, view, WHOLE)
     seen = observer.ground(replace(observer.scene([view]), retrieved=[retrieved]), [look.snippet], patches=True)
@@ -50,7 +50,7 @@ def test_snippet_gets_a_box_only_around_its_thing(geo, words, is_found):
     if box:
         left, top, right, bottom = box
         assert left < 0.3 < right < 0.7
-        assert top < 0.4 < bottom
+        assert top < 0.3 < bottom < 0.6
 
 
 def test_patches_that_match_give_the_box_and_a_lone_one_elsewhere_does_not_widen_it():

@@ -11,7 +11,7 @@ from geosdk.locate.belief import Belief
 from geosdk.locate.calibration import Logistic
 from geosdk.locate.evidence import MIN_ODDS, PointEvidence, hint_likelihoods, pinned
 from geosdk.locate.observation import Observation, Retrieved
-from geosdk.locate.scene.photo_index import copy_vote, votes
+from geosdk.locate.scene.photo_index import COPY_FROM, copy_vote, votes
 from geosdk.locate.scene.scoring import Regions, SceneModel, SceneScores, score_scene
 from geosdk.results import VisualClue
 
@@ -30,6 +30,7 @@ class Fusion(BaseModel):
     ``reliabilities`` are by kind of hint, and ``knowledge`` weighs the snippets. The logistic models say whether
     the photo was taken at a ``name`` on a sign, ``near`` a reference photo or at the ``same`` spot, and, from a
     view's embedding alone, whether it is ``lettered`` with a place's name. ``tiles`` is whether they were fitted on.
+    From the likeness ``copy_from``, a reference photo is taken for another take of the same shot.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -41,6 +42,7 @@ class Fusion(BaseModel):
     same: Logistic
     lettered: Logistic
     tiles: bool = True
+    copy_from: float = COPY_FROM
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def weigh(seen: Observation, scene_scores: SceneScores, fusion: Fusion) -> Weigh
     if supports:
         belief = belief.updated(np.sum([likelihoods for _, likelihoods in supports], axis=0))
     leads = [lead for toponym in seen.toponyms for lead in toponym.leads(belief, prior, fusion.name)]
-    leads += votes(seen.neighbours, belief, scene_scores, fusion.near, fusion.same)
+    leads += votes(seen.neighbours, belief, scene_scores, fusion.near, fusion.same, fusion.copy_from)
     leads += map(copy_vote, seen.copies)
     return Weighed(scene_scores, belief, supports, [lead for lead in leads if lead.odds >= MIN_ODDS])
 

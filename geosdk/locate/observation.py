@@ -164,7 +164,7 @@ class Observer:
             clue = it.hint.clue
             if clue.snippet and clue.snippet in snippets and not clue.box:
                 for box, vector in self._crops_for(seen, it.view, clue.snippet, patches):
-                    if self._geoknowledge.shows(vector, self._scene.adapted(vector, cropped=True), clue.snippet):
+                    if self._geoknowledge.shows(vector, clue.snippet):
                         boxed = clue.model_copy(update={"box": it.view.on_photo(box)})
                         retrieved[index] = replace(it, hint=replace(it.hint, clue=boxed))
                         break

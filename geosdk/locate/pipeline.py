@@ -32,7 +32,8 @@ NO_PLACE_FROM = 0.5
 # The share that the scene keeps under `no_place`: enough to rank the candidates, too little to assert one.
 NO_PLACE_TRUST = 0.3
 # Run OCR even on a confident photo from this chance that a place name is visible: the encoder may have read it.
-MIN_NAME_CHANCE_FOR_OCR = 0.15
+# About 1 ordinary photo in 20 reaches it.
+MIN_NAME_CHANCE_FOR_OCR = 0.03
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ LARGE = Encoder(
         {"model.safetensors": "ea2abad2b7f8a9c1aa5e49a244d5d57ffa71c56f720c94bc5d240ef4d6e1d94a"},
         Tower("vision_model.", "f350aed654c37bfe05fb5998c4b8a3f16c3e801b69d5073feed29b951ac294e5"),
     ),
-    side_px=378, patch_px=14, width=1152, layers=27, heads=16, merged={},
+    side_px=378, patch_px=14, width=1152, layers=27, heads=16, merged={1: 160, 3: 140, 5: 100, 8: 70, 12: 50, 17: 40},
     scale=112.33, resampling=Image.Resampling.BICUBIC, fitted=SHIPPED / "large", tiles=False,
 )  # fmt: skip
 # The default of geosdk 0.1. It is made only for a bundle whose photo index holds its vectors.

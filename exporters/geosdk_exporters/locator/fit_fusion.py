@@ -13,7 +13,7 @@ from geosdk.locate.estimate import CITY_KM
 from geosdk.locate.evidence import hint_likelihoods, log_lift
 from geosdk.locate.fusion import FUSION_FILE, Fusion, snippet_supports
 from geosdk.locate.observation import Observation
-from geosdk.locate.scene.photo_index import MIN_LIKENESS, NEIGHBOURS, neighbour_features
+from geosdk.locate.scene.photo_index import COPY_FROM, MIN_LIKENESS, NEIGHBOURS, neighbour_features
 from geosdk.locate.scene.scoring import SceneModel, SceneScores
 from geosdk.locate.signs.countries import HINT_KINDS
 from geosdk.setup.encoders import BASE
@@ -27,6 +27,8 @@ KNOWLEDGE_WEIGHTS = np.linspace(0, 12, 25)
 TRUE_BEFORE, FALSE_BEFORE = 2, 1
 # An embedding is of length 1, so its weights must be let grow larger than those of other features.
 LETTERED_RIDGE = 0.02
+COPY_LIKENESSES = (0.75, 0.8, 0.85)
+MIN_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,18 @@ def fit_fusion(lessons: Sequence[TrainingExample], without_fold: int | None = No
     }
     reliabilities = {kind: best(kind, RELIABILITIES, before) for kind in HINT_KINDS}
     knowledge = best("knowledge", KNOWLEDGE_WEIGHTS, np.zeros(len(KNOWLEDGE_WEIGHTS)))
+    fitted = {"reliabilities": reliabilities, "knowledge": knowledge, "copy_from": _copy_from(by_topic["near"])}
     # A small set may hold no legible name, or no two photos alike.
-    return shipped_fusion().model_copy(update={"reliabilities": reliabilities, "knowledge": knowledge, **models})
+    return shipped_fusion().model_copy(update=fitted | models)
+
+
+def _copy_from(pairs: Sequence[TrainingExample]) -> float:
+    """The least likeness from which three in four pairs of photos, roads apart, were taken in one town."""
+    for likeness in COPY_LIKENESSES:
+        outcomes = [pair.outcome for pair in pairs if pair.values[0] > likeness and pair.values[-1] ** 2 < 0.5]
+        if len(outcomes) >= MIN_PAIRS and np.mean(outcomes) >= 0.75:
+            return likeness
+    return COPY_FROM
 
 
 def shipped_fusion() -> Fusion:

@@ -14,11 +14,13 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.calibration import CALIBRATION_FILE, Calibration, Logistic
 from geosdk.locate.fusion import FUSION_FILE, Fusion
 from geosdk.locate.scene.encoder import ImageEncoder
+from geosdk.locate.scene.photo_index import COPY_FROM
 from geosdk.locate.scene.prototypes import Prototypes
 from geosdk.locate.scene.scoring import CLOSER_FILE, GLANCE_FILE, Regions, SceneModel
 from geosdk.locate.scene.stamps import stamp_all
 from geosdk.locate.views import in_pixels
 from geosdk.photos.decode import read_photo
+from geosdk.setup.encoders import ENCODERS
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk_exporters.locator.catalogue import Entry, Popularity
 from geosdk_exporters.locator.embeddings import Vectors
@@ -70,7 +72,8 @@ def reset_locator(knowledge: KnowledgeBase, graph: Path, folder: Path, compute: 
     _scene(atlas, prototypes, _guessed_mean(encoder, photo, prototypes)).save(folder)
     for name in (GLANCE_FILE, CLOSER_FILE):
         _no_regions(len(atlas.terms), width).save(folder / name)
-    for name, model in ((FUSION_FILE, _fusion(width)), (CALIBRATION_FILE, CAUTIOUS if knows_sample else CLUELESS)):
+    fusion = _fusion(width, tiles=prototypes.encoder not in ENCODERS or ENCODERS[prototypes.encoder].tiles)
+    for name, model in ((FUSION_FILE, fusion), (CALIBRATION_FILE, CAUTIOUS if knows_sample else CLUELESS)):
         (folder / name).write_text(model.model_dump_json() + "\n", encoding="utf-8")
     stamp_all(folder, prototypes.encoder)
     return knows_sample
@@ -101,9 +104,10 @@ def _no_regions(places: int, width: int) -> Regions:
     return Regions(np.zeros(places, np.int32), nothing[None], adapter, adapter, nothing, np.array([1, 0], np.float32))
 
 
-def _fusion(width: int) -> Fusion:
+def _fusion(width: int, *, tiles: bool) -> Fusion:
     """What a sign is worth does not depend on the encoder. Signs are always read, as a name may be what convinced."""
     shipped = shipped_fusion()
     near, same = (it.model_copy(update={"bias": it.bias - REFERENCE_DOUBT}) for it in (shipped.near, shipped.same))
     lettered = Logistic(weights=(0.0,) * width, bias=0.0)
-    return shipped.model_copy(update={"knowledge": 0.0, "near": near, "same": same, "lettered": lettered})
+    unfitted = {"knowledge": 0.0, "near": near, "same": same, "lettered": lettered, "copy_from": COPY_FROM}
+    return shipped.model_copy(update=unfitted | {"tiles": tiles})

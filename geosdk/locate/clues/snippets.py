@@ -14,7 +14,6 @@ from geosdk.locate.scene.prototypes import load_vectors, save_vectors
 LOOKS_FILE = "looks.csv"
 LOOK_VECTORS_FILE = "looks.safetensors"
 RETRIEVED = 3
-SHOWN_FROM = 0.1
 
 
 @dataclass(frozen=True)
@@ -48,14 +47,9 @@ class GeoKnowledge:
         """What sets a snippet's look apart from the others."""
         return np.asarray(self.vectors[self._rows[snippet]] - self.vectors.mean(axis=0))
 
-    def shows(self, crop: NDArray[np.float32], query: NDArray[np.float32], snippet: str) -> bool:
-        """Whether a crop is of the snippet's kind, and fits its description better than any plain word.
-
-        ``query`` is the crop as ``retrieve`` takes it.
-        """
-        row, cosines = self._rows[snippet], self.vectors @ crop
-        is_retrieved = any(look.snippet == snippet and cosine >= SHOWN_FROM for look, cosine in self.retrieve(query))
-        return is_retrieved and bool(cosines[row] > cosines[~self._has_snippet].max())
+    def shows(self, crop: NDArray[np.float32], snippet: str) -> bool:
+        """Whether a crop fits the snippet's description better than any other, or any plain word."""
+        return int(np.argmax(self.vectors @ crop)) == self._rows[snippet]
 
     @cached_property
     def _rows(self) -> dict[str, int]:

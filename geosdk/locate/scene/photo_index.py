@@ -23,8 +23,8 @@ NEIGHBOURS = 10
 MIN_LIKENESS = 0.3
 SAME_VIEW_FROM = 0.65
 SPREAD_KM = 2.0
-# Not fitted: the fitting sets hold no two takes of one shot, and hardly a pair of photos this alike.
-# From here the odds rise steeply, to a hundred times at 0.96, so that a copy outweighs the scene's opinion.
+# From a fitted likeness the odds rise steeply, a hundredfold in 0.08, so that another take of a shot outweighs the
+# scene's opinion. Unrelated roads are very alike, so for them, and where nothing was fitted, it is this one.
 COPY_FROM = 0.88
 COPY_SLOPE = 60.0
 # The index holds unmerged embeddings. From this likeness the view is embedded so too, to see whether it is a copy.
@@ -120,12 +120,18 @@ def neighbour_features(likeness: float, lift: float, road: float) -> list[float]
 
 
 def votes(
-    neighbours: Sequence[Neighbour], belief: Belief, scene_scores: SceneScores, is_near: Logistic, is_same: Logistic
+    neighbours: Sequence[Neighbour],
+    belief: Belief,
+    scene_scores: SceneScores,
+    is_near: Logistic,
+    is_same: Logistic,
+    copy_from: float,
 ) -> Iterator[PointEvidence]:
+    copy_from += scene_scores.road * (COPY_FROM - copy_from)
     for it in neighbours:
         position = it.reference.position
         features = neighbour_features(it.likeness, log_lift(position, belief, scene_scores.prior), scene_scores.road)
-        as_copy = math.exp(COPY_SLOPE * max(it.likeness - COPY_FROM, 0))
+        as_copy = math.exp(COPY_SLOPE * max(it.likeness - copy_from, 0))
         near, same = (as_copy * model.odds(features) for model in (is_near, is_same))
         # The same dish is not the same town.
         if (odds := near * (1 - scene_scores.portable)) >= MIN_ODDS:
