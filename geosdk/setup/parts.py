@@ -22,7 +22,7 @@ from geosdk.storage.change import Change
 SAMPLE_PHOTO = SHIPPED / "sample.jpg"
 # Raise this when the graphs change, so that `geosdk setup` writes them again.
 GRAPHS_VERSION = 2
-VISION_TOWER_VERSION = 1
+VISION_TOWER_VERSION = 2
 PEAKS_FILE = "encoder/peaks.safetensors"
 PROTOTYPES_LICENCE = "Apache-2.0; names as in NOTICE.md"
 # As ``GRAPHS_VERSION``, for the policy, the verifier and the reader.

@@ -114,8 +114,10 @@ def location_of(trip: Trip, number: int, knowledge: KnowledgeBase) -> Location:
 def _with_trip(alone: Location, camera: str, outlook: Outlook, trip: Trip, knowledge: KnowledgeBase) -> Location:
     reading, fitted = read(outlook), trip.fitted
     agrees = reading.country_code == (alone.candidates[0].place.country_code if alone.candidates else None)
-    is_stray = outlook.agreement < MIN_AGREEMENT and not _is_hemmed_in(trip, outlook, camera)
-    if (is_stray and (alone.status == "located" or agrees)) or _keeps_its_own(alone, reading, fitted):
+    is_hemmed_in = _is_hemmed_in(trip, outlook, camera)
+    is_stray = outlook.agreement < MIN_AGREEMENT and not is_hemmed_in
+    keeps_its_own = _keeps_its_own(alone, reading, fitted) and (agrees or not is_hemmed_in)
+    if (is_stray and (alone.status == "located" or agrees)) or keeps_its_own:
         apart = " It disagrees with the photos around it, so it is located alone."
         return alone.model_copy(update={"explanation": alone.explanation + apart * (is_stray or not agrees)})
     is_at_own = alone.status == "located" and _is_at(alone, reading.position)

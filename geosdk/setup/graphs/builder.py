@@ -23,7 +23,8 @@ WEIGHTS_FILE = "weights.bin"
 WEIGHT_LIMIT = 63
 # How much of an activation's range is moved into the weights (Xiao et al., "SmoothQuant").
 SMOOTHING = 0.6
-OUTLIERS = 16
+# So many of an MLP's hidden units, the widest, are left out of int8.
+OUTLIERS = 32
 
 
 class GraphBuilder:

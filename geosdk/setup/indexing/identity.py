@@ -9,11 +9,11 @@ from geosdk.photos.sources import is_full_path, printable
 from geosdk.storage.indexes import Entry
 from geosdk_runtime.vectors import Vectors
 
-# Cosines of two embeddings. An edited copy gives 0.75 to 0.99, and a second photo of the same view as much, so
+# Cosines of two embeddings. An edited copy gives 0.8 to 0.995, and a second photo of the same view as much, so
 # short of the same pixels it takes the same time of capture, or the same position, to say that they are one photo.
-SAME_PIXELS_COSINE = 0.99
+SAME_PIXELS_COSINE = 0.998
 SAME_POSITION_COSINE = 0.88
-SAME_MOMENT_COSINE = 0.75
+SAME_MOMENT_COSINE = 0.8
 
 
 def label_of(path: str) -> str:
