@@ -38,6 +38,7 @@ BATCH_PHOTOS = 32
 REST_S = 0.2
 ENCODER_OPERATIONS = 2 * BASE.layers * BASE.patches * 12 * BASE.width**2
 PEER_TURNS = 40
+LARGE_TURNS = 8
 RANGED_PHOTOS = 32
 QUESTION = "Which neighbour of this country has the most people?"
 
@@ -47,6 +48,20 @@ def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def in_turns(
+    first: Callable[[Path], object], second: Callable[[Path], object], files: list[Path], threads: int
+) -> None:
+    """On one thread it is CPU time, which a busy machine disturbs less. The first turn only warms up."""
+    timed = cpu_seconds if threads == 1 else seconds
+    row("640 px photo", [(timed(partial(first, file)), timed(partial(second, file))) for file in files][1:])
+
+
+def cpu_seconds(action: Callable[[], object]) -> float:
+    start = time.process_time()
+    action()
+    return time.process_time() - start
 
 
 def row(name: str, pairs: Sequence[tuple[float, float]], unit: str = "ms", scale: float = 1000) -> None:
@@ -84,25 +99,24 @@ def against_peer(
     rival = peer.Peer(BASE, ranged, user_cache("embeddings"), threads)
     files = [resized(photo, (640, 480), work) for photo in islice(photos, PEER_TURNS + 1)]
     header("OpenVINO int8", "`fast`")
-    row("640 px photo", [(seconds(partial(rival.embed, it)), seconds(partial(geo.locate, it))) for it in files][1:])
+    in_turns(rival.embed, geo.locate, files, threads)
     encoder = ImageEncoder(Bundle(bundle).open().part("encoder").file("model.onnx"), Compute("cpu", threads))
     sides = {
         "OpenVINO int8": rival.embed,
         "`fast`": lambda photo: encoder.embed(read_photo(photo).image, fast=True),
         "geosdk with no tokens merged": lambda photo: encoder.embed(read_photo(photo).image),
     }
-    exact = rival.exact(files[:TURNS])
+    exact = rival.exact(files[:LARGE_TURNS])
     for name, embed in sides.items():
         cosines = [embed(photo) @ vector for photo, vector in zip(files, exact, strict=False)]
         print(f"Mean cosine to fp32, {name}: {np.mean(cosines):.3f}")
 
 
 def against_large(geo: GeoReasoner, bundle: str, photos: Iterator[Path], threads: int, work: Path) -> None:
-    files = [resized(photo, (640, 480), work) for photo in islice(photos, TURNS + 1)]
+    files = [resized(photo, (640, 480), work) for photo in islice(photos, LARGE_TURNS + 1)]
     header("`large`", "`base`")
     with GeoReasoner(bundle, threads=threads, effort="fast") as large:
-        pairs = [(seconds(partial(large.locate, it)), seconds(partial(geo.locate, it))) for it in files]
-    row("640 px photo", pairs[1:])
+        in_turns(large.locate, geo.locate, files, threads)
 
 
 def throughput(geo: GeoReasoner, rival: baseline.Baseline, photos: Iterator[Path]) -> None:

@@ -43,7 +43,7 @@ class Bundle:
     def setup(self, *, tier: str | None = None, no_photos: bool | None = None) -> Self:
         """Make what is missing, damaged or older than this release. Safe to interrupt and to run again.
 
-        ``tier`` is ``"base"``, or ``"large"``, which places photos much better and takes about ten times as long.
+        ``tier`` is ``"base"``, or ``"large"``, a larger encoder that takes about ten times as long.
         ``no_photos=True`` leaves out the image models, for a device that only has GPS, and ``False`` brings them
         back. By default a bundle stays as it was made, and a new one has the base tier.
         """

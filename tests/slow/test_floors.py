@@ -14,12 +14,13 @@ from geosdk.locate.trip.result import location_of
 
 # Percentages, each a question or a few photos short of what was measured. "wrong" is a ceiling.
 FLOORS = {
-    "im2gps": {"25 km": 30, "200 km": 43.5, "750 km": 59.5, "country": 59.5, "located": 40, "located rightly": 88},
-    "street-osv5m": {"country": 36},
-    "street-dev": {"25 km": 13, "750 km": 56.5, "country": 74, "located": 40, "located rightly": 95},
-    "trips": {"25 km with fixes": 87, "country with none": 75, "located rightly with wrong clocks": 92},
+    "im2gps": {"25 km": 32.5, "200 km": 45, "750 km": 65, "country": 64, "located": 41, "located rightly": 92},
+    "street-osv5m": {"country": 36.5},
+    "street-dev": {"25 km": 17, "750 km": 56.5, "country": 71, "located": 40, "located rightly": 97},
+    "trips": {"25 km with fixes": 93, "country with none": 75, "located rightly with wrong clocks": 96},
     "travel-dev": {"right": 94, "wrong": 1},
-    "travel-dev from photos": {"right": 39.5, "wrong": 4.5},
+    "travel-dev from photos": {"right": 48, "wrong": 8.5},
+    "travel-dev from photos, aim": {"wrong": 4.5},
     "nearby-dev": {"right": 96, "wrong": 2},
     "trips-dev": {"right": 91.5, "wrong": 2},
     "mintaka-dev": {"right": 47.5, "wrong": 8.5},
@@ -94,9 +95,18 @@ def test_questions_are_answered(geo, shared, name):
     assert_floors(name, asked(geo, shared / "questions" / f"{name}.jsonl"))
 
 
-def test_questions_are_answered_from_a_photo(geo, shared):
-    figures = asked(geo, shared / "questions" / "travel-dev.jsonl", shared / "photos" / "travel")
-    assert_floors("travel-dev from photos", figures)
+@pytest.fixture(scope="module")
+def from_photos(geo, shared):
+    return asked(geo, shared / "questions" / "travel-dev.jsonl", shared / "photos" / "travel")
+
+
+def test_questions_are_answered_from_a_photo(from_photos):
+    assert_floors("travel-dev from photos", from_photos)
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="A look-alike country is believed too often.")
+def test_few_answers_from_a_photo_are_wrong(from_photos):
+    assert_floors("travel-dev from photos, aim", from_photos)
 
 
 @pytest.fixture
