@@ -19,7 +19,7 @@ FLOORS = {
     "street-dev": {"25 km": 17, "750 km": 56.5, "country": 71, "located": 40, "located rightly": 97},
     "trips": {"25 km with fixes": 93, "country with none": 75, "located rightly with wrong clocks": 96},
     "travel-dev": {"right": 94, "wrong": 1},
-    "travel-dev from photos": {"right": 48, "wrong": 8.5},
+    "travel-dev from photos": {"right": 50, "wrong": 5.5},
     "travel-dev from photos, aim": {"wrong": 4.5},
     "nearby-dev": {"right": 96, "wrong": 2},
     "trips-dev": {"right": 91.5, "wrong": 2},
