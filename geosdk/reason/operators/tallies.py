@@ -44,6 +44,8 @@ def cite(hop: Hop, tally: Tally) -> None:
 def leads(things: Things, relation: Relation, order: str) -> bool:
     """Whether the set's leaders are the first in this order."""
     first = things.members[0]
+    if first.is_a("dbo:City") and not first.is_a("dbo:Country") and relation.name == "area":
+        return False  # towns are held by their population, and a thinly settled one may have the most land
     if things.leaders < EVERY and any(first.is_a(name) for name in _LED_BY):
         return (relation.name, order) == _leading_order(first)
     return order == "most" and relation.name in (*SIZES, _leading_order(first)[0])
