@@ -37,7 +37,9 @@ def network_calls(tmp_path):
 
     def run(script, argument):
         command = [*tracer, sys.executable, "-c", script, argument]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=environment, input="What is the capital of Peru?\n", capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return [line for line in trace.read_text(errors="replace").splitlines() if "AF_INET" in line]
 
@@ -74,6 +76,10 @@ def test_no_command_but_the_downloads_reaches_for_the_network(network_calls, bun
         ["eval", "locate", labels, "--effort", "fast"],
         ["eval", "ask", asked],
         ["generate", "--count", "1", "--hops", "2", "-o", tmp_path / "made.jsonl"],
+        ["chat"],
+        ["nearby", "pharmacy", "--at", "60.17,24.94"],
+        ["find", "Lisbon"],
+        ["tag", trip],
         ["doctor"],
     ]
     changing = [
