@@ -122,7 +122,6 @@ def test_real_siglip_reaches_int8_parity_as_any_other_model_is_quantised(quantis
     assert sunset @ shipped.vectors[shipped.names.index("a sunset")] > 0.999
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="To reach parity, a quarter of its layers stay in fp32.")
 def test_real_siglip_in_int8_is_under_200_mb(quantised_siglip):
     assert quantised_siglip[1] < 200e6
 

@@ -40,7 +40,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tuned(bundle_path, photos, tmp_path_factory):
     out = tmp_path_factory.mktemp("tuned")
-    card = train([photos], out, model=SMOL_VLM, bundle=bundle_path, epochs=6)
+    card = train([photos], out, model=SMOL_VLM, bundle=bundle_path, epochs=14)
     bundle = linked_copy(bundle_path, out / "bundle")
     return card, export_vlm(str(out / "vlm"), bundle), bundle
 
