@@ -1,7 +1,6 @@
 """The stages behind a ``GeoReasoner``, each loaded on first need, and how a photo reaches a question."""
 
 from dataclasses import dataclass, replace
-from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,9 @@ from geosdk.errors import InputError
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.coordinates import to_position
 from geosdk.knowledge.geodesy import Position
-from geosdk.knowledge.zones import zone_at
 from geosdk.locate.effort import Stages
 from geosdk.locate.locator import Locator, read_views
-from geosdk.reason.context import Ablation, Context, check_question, check_when, spoken_in, to_moment, units_for
+from geosdk.reason.context import Ablation, Context, check_question, check_when, spoken_in, units_for
 from geosdk.results import Answer, Location, VisualClue
 from geosdk.storage.reader import OpenBundle
 from geosdk_runtime.once import Once
@@ -65,9 +63,9 @@ class Engine:
             request = replace(request, photo=request.after.location)
         location = self.where(request, cache)
         look = partial(self._subjects, request.photo, location, position, cache)
-        moment, topic = to_moment(when, self._zone_of(location)), request.after.topic if request.after else None
+        topic = request.after.topic if request.after else None
         may_guess, has_photo = request.allow_llm_answers is True, request.photo is not None
-        context = Context(location, moment, look, self._without, may_guess, topic, has_photo)
+        context = Context(location, when, look, self._without, may_guess, topic, has_photo)
         with spoken_in(units_for(question, self._units)):
             return self.asker().ask(question, context)
 
@@ -87,12 +85,6 @@ class Engine:
             if stage:
                 stage.close()
         self.bundle.close()
-
-    def _zone_of(self, location: Location | None) -> tzinfo | None:
-        """A guess that the locator does not stand behind may be on any continent, so it sets no clock."""
-        if location is None or location.status != "located" or location.lat is None or location.lon is None:
-            return None
-        return zone_at(self.knowledge(), Position(location.lat, location.lon))
 
     def _subjects(
         self, photo: HeldPhoto | Location | None, location: Location | None, at: Position | None, cache: ResultCache

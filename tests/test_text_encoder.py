@@ -19,7 +19,7 @@ QUESTION = "Which neighbour of @ country has the most people?"
 
 @pytest.fixture(scope="module")
 def reader(bundle_path):
-    return TextEncoder(OpenBundle(bundle_path).part("reader"), COMPUTE, 128)
+    return TextEncoder(OpenBundle(bundle_path).part("reader"), COMPUTE)
 
 
 def cosine(a, b):
@@ -34,9 +34,7 @@ def test_shared_weights_with_an_adapter_match_the_merged_model_in_fp32(bundle_pa
         graph = GraphBuilder(weights, int8=False)
         merged = OnnxSession(graph.save(tmp_path, [build_bert(graph)]), COMPUTE)
     (wanted,) = merged.run(ids=np.array([ids], np.int32), mask=np.ones((1, len(ids)), np.int32))
-    assert (
-        cosine(TextEncoder(part, COMPUTE, 128, reader).states(ids), wanted) > 0.98 > cosine(reader.states(ids), wanted)
-    )
+    assert cosine(TextEncoder(part, COMPUTE, reader).states(ids), wanted) > 0.98 > cosine(reader.states(ids), wanted)
 
 
 def test_adapter_of_another_rank_gets_a_model_of_its_own(reader, tmp_path):
@@ -48,5 +46,5 @@ def test_adapter_of_another_rank_gets_a_model_of_its_own(reader, tmp_path):
     save_file(low, trained / ADAPTER_FILE)
     with change(tmp_path / "bundle", repair=True) as pending:
         verifier_recipe(trained).make(pending)
-    own, ids = TextEncoder(pending.part("verifier"), COMPUTE, 128, reader), reader.tokenizer.encode(QUESTION).ids
+    own, ids = TextEncoder(pending.part("verifier"), COMPUTE, reader), reader.tokenizer.encode(QUESTION).ids
     assert np.array_equal(own.states(ids), reader.states(ids))

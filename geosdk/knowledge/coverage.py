@@ -23,10 +23,14 @@ SELECT ?source ?label ?licence ?model_written ?area ?day WHERE {
   OPTIONAL { ?source gs:coversArea ?area }
   OPTIONAL { ?source dct:date ?day }
 }"""
+# Each pattern is scanned by itself. A look-up for each claim would fill the store's cache.
 _COVERAGE = """
 SELECT ?source ?class ?extent ?note ?people WHERE {
-  ?source gs:coverage ?coverage . ?coverage gs:class ?class ; gs:extent ?extent ; rdfs:comment ?note
-  OPTIONAL { ?coverage gs:leastPopulation ?people }
+  { SELECT ?source ?coverage { ?source gs:coverage ?coverage } }
+  { SELECT ?coverage ?class { ?coverage gs:class ?class } }
+  { SELECT ?coverage ?extent { ?coverage gs:extent ?extent } }
+  { SELECT ?coverage ?note { ?coverage rdfs:comment ?note } }
+  OPTIONAL { SELECT ?coverage ?people { ?coverage gs:leastPopulation ?people } }
 } ORDER BY ?extent ?source"""
 
 

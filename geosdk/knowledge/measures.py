@@ -1,17 +1,19 @@
 """Distances and buffers in metres, on the WGS84 ellipsoid. Geometries are lon-lat."""
 
 import math
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pyproj import Geod
 
 from geosdk.knowledge.geodesy import SEGMENT_DEGREES, Position
 from geosdk.knowledge.spatial import gap
 
-WGS84 = Geod(ellps="WGS84")
+if TYPE_CHECKING:
+    from pyproj import Geod
+
 # Within this, a flat map picks the same nearest points as the globe, and much faster.
 LOCAL_DEGREES = 0.5
 # A buffer's round ends then lie within 0.12 % of the radius.
@@ -23,7 +25,7 @@ WIDEST_BUFFERED_M = 1.5e6
 def distance_m(a: Any, b: Any) -> float:
     """The geodesic between the points at which two geometries come closest."""
     if isinstance(a, shapely.Point) and isinstance(b, shapely.Point):
-        return float(WGS84.inv(*shapely.get_coordinates([a, b]).ravel().tolist())[2])
+        return float(_wgs84().inv(*shapely.get_coordinates([a, b]).ravel().tolist())[2])
     points = shapely.get_coordinates([a, b])
     (west, south), (east, north) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     if max(east - west, north - south) < LOCAL_DEGREES and max(-south, north) < 80:
@@ -33,7 +35,7 @@ def distance_m(a: Any, b: Any) -> float:
         start, end = (Position(lat, x / squeeze) for x, lat in shapely.get_coordinates(line).tolist())
     else:
         start, end = gap(_short_sided(a), _short_sided(b))
-    return float(WGS84.inv(start.lon, start.lat, end.lon, end.lat)[2])
+    return float(_wgs84().inv(start.lon, start.lat, end.lon, end.lat)[2])
 
 
 def buffered(shape: Any, radius_m: float) -> Any:
@@ -46,17 +48,24 @@ def buffered(shape: Any, radius_m: float) -> Any:
     return shapely.union_all([_buffered_whole(whole, radius_m) for whole in wholes])
 
 
+@cache
+def _wgs84() -> "Geod":
+    from pyproj import Geod  # it takes 13 MB, and most questions measure nothing in metres
+
+    return Geod(ellps="WGS84")
+
+
 def _buffered_whole(shape: Any, radius_m: float) -> Any:
     """On an azimuthal equidistant map centred on the geometry."""
     lon, lat = shape.centroid.x, shape.centroid.y
 
     def flatten(points: NDArray[np.float64]) -> NDArray[np.float64]:
-        course, _, metres = WGS84.inv(np.full(len(points), lon), np.full(len(points), lat), *points.T)
+        course, _, metres = _wgs84().inv(np.full(len(points), lon), np.full(len(points), lat), *points.T)
         return np.column_stack([metres * np.sin(np.radians(course)), metres * np.cos(np.radians(course))])
 
     def restore(points: NDArray[np.float64]) -> NDArray[np.float64]:
         course, metres = np.degrees(np.arctan2(*points.T)), np.hypot(*points.T)
-        lons, lats, _ = WGS84.fwd(np.full(len(points), lon), np.full(len(points), lat), course, metres)
+        lons, lats, _ = _wgs84().fwd(np.full(len(points), lon), np.full(len(points), lat), course, metres)
         return np.column_stack([(lons - lon + 180) % 360 - 180 + lon, lats])
 
     flat = shapely.transform(_short_sided(shape), flatten)

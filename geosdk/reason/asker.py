@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import partial
 
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
+from geosdk.knowledge.zones import zone_at
 from geosdk.locate.calibration import Logistic
 from geosdk.reason.answer.border_doubt import with_border_doubt
 from geosdk.reason.answer.compose import compose, steps_of, unknown, values_of
@@ -36,7 +37,7 @@ from geosdk.reason.linking.mentions import Mention
 from geosdk.reason.linking.names import NameSpotter
 from geosdk.reason.linking.shorthand import written_out
 from geosdk.reason.operators import Trait
-from geosdk.reason.policy import MAX_TOKENS, Policy
+from geosdk.reason.policy import Policy
 from geosdk.reason.program.execute import spoken
 from geosdk.reason.program.step import Setting
 from geosdk.reason.program.syntax import MAX_MENTIONS
@@ -60,7 +61,7 @@ VERIFIER_WEIGHT = 0.3
 
 class Asker:
     def __init__(self, bundle: OpenBundle, knowledge: KnowledgeBase, compute: Compute) -> None:
-        self._reader = reader = TextEncoder(bundle.part("reader"), compute, MAX_TOKENS)
+        self._reader = reader = TextEncoder(bundle.part("reader"), compute)
         has_verifier = "verifier" in bundle.manifest.parts
         self._knowledge = knowledge
         policy = bundle.part("policy")
@@ -121,13 +122,14 @@ class Asker:
         if location and location.lat is not None and location.lon is not None:
             position = Position(location.lat, location.lon)
         guessed = location.place if location and location.is_estimate else None
-        setting = Setting(self._knowledge, situation.moment, position, guessed, situation.look)
+        zone = partial(_zone_of, self._knowledge, location)
+        setting = Setting(self._knowledge, situation.when, position, guessed, situation.look, zone)
         country = setting.around.country if position else None
         last = earlier[0] if earlier else None
         mentions = self.linker.mentions(question, Whereabouts(position, country.iri if country else None, last))
         if earlier and len(mentions) < MAX_MENTIONS:
             mentions.insert(0, earlier_mention(earlier))
-        setting.clock_moment = _moment_named(situation.moment, mentions, position)
+        setting.clock_moment = _moment_named(setting, mentions)
         setting.description = Description(typed, partial(self._likeness, typed), name="the description")
         return question, setting, mentions
 
@@ -220,11 +222,19 @@ def _support(pool: Sequence[Leaf]) -> float:
     return sum(leaf.probability * leaf.correctness**VERIFIER_WEIGHT for leaf in pool)
 
 
-def _moment_named(now: datetime, mentions: Sequence[Mention], position: Position | None) -> datetime:
+def _zone_of(knowledge: KnowledgeBase, location: Location | None) -> tzinfo | None:
+    """A guess that the locator does not stand behind may be on any continent, so it sets no clock."""
+    if location is None or location.status != "located" or location.lat is None or location.lon is None:
+        return None
+    return zone_at(knowledge, Position(location.lat, location.lon))
+
+
+def _moment_named(setting: Setting, mentions: Sequence[Mention]) -> datetime | None:
     """A question about clocks "in July" is about the middle of the next July."""
     periods = [mention.value for mention in mentions if isinstance(mention.value, Period)]
     if len(periods) != 1:
-        return now
+        return None
+    now, position = setting.moment, setting.position
     with suppress(DeadEndError):  # a date that does not exist fails the step that takes it
         if moment := periods[0].moment(now):
             return moment

@@ -29,7 +29,7 @@ class Context:
     """``look`` gives the landmarks, dishes and festivals in the photo, and is called only if they are asked about."""
 
     location: Location | None
-    moment: datetime
+    when: datetime
     look: Callable[[], list[VisualClue]] = list
     without: frozenset[Ablation] = frozenset()
     allow_llm_answers: bool = False

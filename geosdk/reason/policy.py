@@ -31,7 +31,6 @@ WORDS_FILE = "words.txt"
 EARLIER = "earlier"
 FROM_LABEL = "from_label"
 TAGGER = "tagger"
-MAX_TOKENS = 128
 Vector = NDArray[np.float32]
 
 
@@ -59,7 +58,7 @@ class Decoding:
 class Policy:
     def __init__(self, part: Part, compute: Compute, reader: TextEncoder) -> None:
         """``reader`` is the untuned encoder, which reads the labels of relations and classes."""
-        self._encoder = TextEncoder(part, compute, MAX_TOKENS, reader)
+        self._encoder = TextEncoder(part, compute, reader)
         # The decoder is too small to gain from a second thread.
         self._decoder = OnnxSession(part.file(DECODER_FILE), replace(compute, threads=1))
         self.ordinary_words = frozenset(part.file(WORDS_FILE).read_text(encoding="utf-8").split())

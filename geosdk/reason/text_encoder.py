@@ -13,8 +13,10 @@ from geosdk_runtime.onnx.session import Compute, OnnxSession
 
 ADAPTER_FILE = "adapter.safetensors"
 ADAPTED_GRAPH_FILE = "adapted.onnx"
-# ONNX Runtime keeps the memory of its largest run, which is a third of a megabyte for each short text.
+# A run takes a third of a megabyte for each short text.
 MAX_TEXTS = 16
+# A chatty question, and a chain of steps after it.
+MAX_TOKENS = 192
 
 
 def adapter_inputs(part: Part) -> dict[str, NDArray[np.float32]]:
@@ -28,7 +30,7 @@ class TextEncoder:
     A part that holds only an adapter runs on the weights of ``reader``.
     """
 
-    def __init__(self, part: Part, compute: Compute, most_tokens: int, reader: "TextEncoder | None" = None) -> None:
+    def __init__(self, part: Part, compute: Compute, reader: "TextEncoder | None" = None) -> None:
         self._part: Part = part
         self._compute = compute
         self._adapter: dict[str, NDArray[np.float32]] = {}
@@ -37,9 +39,7 @@ class TextEncoder:
         else:
             part.file("weights.bin")
             self._session = OnnxSession(part.file("model.onnx"), compute)
-        self._most_tokens: int = most_tokens
-        is_alike = reader and reader._part is part and reader._most_tokens == most_tokens
-        self.tokenizer: Tokenizer = reader.tokenizer if reader and is_alike else _tokenizer(part, most_tokens)
+        self.tokenizer: Tokenizer = reader.tokenizer if reader and reader._part is part else _tokenizer(part)
 
     @cached_property
     def _adapted(self) -> OnnxSession:
@@ -64,8 +64,8 @@ class TextEncoder:
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
 
 
-def _tokenizer(part: Part, most_tokens: int) -> Tokenizer:
+def _tokenizer(part: Part) -> Tokenizer:
     tokenizer = Tokenizer.from_file(str(part.file("tokenizer.json")))
     tokenizer.no_padding()
-    tokenizer.enable_truncation(most_tokens, direction="left")
+    tokenizer.enable_truncation(MAX_TOKENS, direction="left")
     return tokenizer

@@ -27,7 +27,6 @@ from geosdk.storage.reader import Part
 from geosdk_runtime.onnx.session import Compute
 
 HEAD_FILE = "head.safetensors"
-MAX_TOKENS = 192
 SEPARATOR = "[SEP]"
 # Equation 7's weight of BM25 against BERT.
 LEXICAL_WEIGHT = 0.3
@@ -67,7 +66,7 @@ class CorrectnessModel:
     """A linear head on the mean state. An exported classifier gives its score as one state, which the head scales."""
 
     def __init__(self, part: Part, compute: Compute, reader: TextEncoder | None = None) -> None:
-        self._encoder = TextEncoder(part, compute, MAX_TOKENS, reader)
+        self._encoder = TextEncoder(part, compute, reader)
         self._head = load_file(part.file(HEAD_FILE))
 
     def __call__(self, masked_question: str, program: Sequence[Call]) -> float:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from tokenizers import Tokenizer
 
 from geosdk.errors import DeviceError, InputError, ModelError
-from geosdk.reason.text_encoder import ADAPTED_GRAPH_FILE, ADAPTER_FILE, TextEncoder, adapter_inputs
+from geosdk.reason.text_encoder import ADAPTED_GRAPH_FILE, ADAPTER_FILE, MAX_TOKENS, TextEncoder, adapter_inputs
 from geosdk.setup.bundle import Bundle
 from geosdk.setup.parts import SAMPLE_PHOTO
 from geosdk.storage.manifest import Manifest
@@ -31,8 +31,6 @@ QUESTIONS = (
     "Which neighbour of this country has the most people?",
     "How far is the nearest pharmacy from the railway station, and is it rainy there in July?",
 )
-# The most that the verifier reads.
-LONGEST_TOKENS = 192
 
 
 class Engine(BaseModel):
@@ -113,8 +111,8 @@ def _samples(bundle: OpenBundle, part: Part, graph: OnnxGraph, compute: Compute)
         return [{**adapter, **text} for adapter in adapters for text in _texts(part) if len(text["ids"]) == 1]
     if shapes.keys() == {"symbol", "state", "memory"}:
         cpu = Compute("cpu", compute.threads)
-        reader = None if "model.onnx" in part.record.files else TextEncoder(bundle.part("reader"), cpu, LONGEST_TOKENS)
-        encoder = TextEncoder(part, cpu, LONGEST_TOKENS, reader)
+        reader = None if "model.onnx" in part.record.files else TextEncoder(bundle.part("reader"), cpu)
+        encoder = TextEncoder(part, cpu, reader)
         texts = (QUESTIONS[0], QUESTIONS[1], " ".join(QUESTIONS * 8))
         return [_step(encoder.states(encoder.tokenizer.encode(text).ids)[None]) for text in texts]
     raise ModelError(f"{graph.path} takes {shapes}, which no stage gives; export it again with `geosdk export`.")
@@ -131,7 +129,7 @@ def _views(width: int, height: int) -> list[Inputs]:
 def _texts(part: Part) -> list[Inputs]:
     """Single questions from short to the longest, and the largest batch, padded: an engine can fail at one size."""
     tokenizer = Tokenizer.from_file(str(part.file("tokenizer.json")))
-    tokenizer.enable_truncation(LONGEST_TOKENS)
+    tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.enable_padding()
     batches = [[QUESTIONS[0]], [QUESTIONS[1]], [" ".join(QUESTIONS * 8)], [*QUESTIONS * TEXTS[-1]][: TEXTS[-1]]]
     return [

@@ -88,7 +88,7 @@ def test_policy_in_a_bundle_gives_the_probabilities_of_the_trained_network(train
     with change(tmp_path, repair=True) as pending:
         policy_recipe(trained[0] / "policy").make(pending)
         reader_recipe().make(pending)
-    policy = Policy(pending.part("policy"), Compute(), TextEncoder(pending.part("reader"), Compute(), 128))
+    policy = Policy(pending.part("policy"), Compute(), TextEncoder(pending.part("reader"), Compute()))
     network = PolicyNetwork(backbone_folder()).eval()
     resume(next(trained[0].rglob("warm-up.safetensors")), network)
     templates = list(read_templates())

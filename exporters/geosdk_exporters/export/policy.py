@@ -9,7 +9,7 @@ import torch
 
 from geosdk.errors import InputError, ModelError
 from geosdk.reason.language.spelling import Spelling
-from geosdk.reason.policy import DECODER_FILE, MAX_TOKENS, WORDS_FILE, Policy
+from geosdk.reason.policy import DECODER_FILE, WORDS_FILE, Policy
 from geosdk.reason.search import BRANCHES, MIN_PROBABILITY
 from geosdk.reason.text_encoder import TextEncoder
 from geosdk.setup.bundle import Bundle
@@ -42,7 +42,7 @@ def export_policy(model: str, bundle: Bundle, *, precision: Precision = "int8", 
     with stage_export("policy", bundle, precision, threads) as staging:
         questions, name = held_out_questions(), trained_source(trained)
         cosine, notes = write_adapted(staging, trained, [question.text for question in questions])
-        reader = TextEncoder(staging.held.part("reader"), staging.compute, MAX_TOKENS)
+        reader = TextEncoder(staging.held.part("reader"), staging.compute)
         with staging.change() as pending:
             staging.recipe(name, MINILM.licence).make(pending, own=True)
             try:  # as `ask` will run it, before the change is committed

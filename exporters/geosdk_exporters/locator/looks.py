@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 from geosdk.locate.clues.snippets import GeoKnowledge, Look
+from geosdk.locate.scene.prototypes import Int8Rows
 from geosdk_exporters.locator.embeddings import Embed
 
 
@@ -12,7 +13,7 @@ def embed_looks(embed: Embed) -> GeoKnowledge:
     looks = [Look(row["kind"], row["label"]) for row in words]
     looks += [Look(row["kind"], row["look"], row["snippet"], row["countries"]) for row in snippets]
     prompts = [row["prompt"] for row in words] + [row["look"] for row in snippets]
-    return GeoKnowledge(looks, embed([f"a photo of {prompt}" for prompt in prompts]))
+    return GeoKnowledge(looks, Int8Rows.of(embed([f"a photo of {prompt}" for prompt in prompts])))
 
 
 def clue_words() -> list[dict[str, str]]:

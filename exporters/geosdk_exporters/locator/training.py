@@ -14,7 +14,7 @@ from geosdk.evaluate.photo_sets import LabelledPhoto, read_photo_set
 from geosdk.knowledge.base import KnowledgeBase
 from geosdk.locate.clues.snippets import LOOK_VECTORS_FILE, LOOKS_FILE
 from geosdk.locate.scene.encoder import ImageEncoder, checked_graph
-from geosdk.locate.scene.prototypes import ENTITIES_FILE, Prototypes, are_paired
+from geosdk.locate.scene.prototypes import ENTITIES_FILE, Int8Rows, Prototypes, are_paired
 from geosdk.locate.scene.stamps import VECTORS_FILE, stamp, stamp_all
 from geosdk.setup.encoders import ENCODERS, Encoder, encoder_of_tier
 from geosdk.setup.graphs.builder import GRAPH_FILE
@@ -149,7 +149,7 @@ def embed_entries(entries: Sequence[Entry], embed: Embed, scale: float, encoder:
         np.array([entry.kind for entry in entries]),
         [entry.thing.iri for entry in entries],
         [entry.thing.name or "" for entry in entries],
-        vectors / np.linalg.norm(vectors, axis=1, keepdims=True),
+        Int8Rows.of(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)),
         scale,
         encoder,
     )

@@ -11,7 +11,6 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from geosdk.reason.linking.mentions import MARK
-from geosdk.reason.policy import MAX_TOKENS
 from geosdk.reason.program.syntax import (
     MAX_MENTIONS,
     MAX_STEPS,
@@ -21,6 +20,7 @@ from geosdk.reason.program.syntax import (
     fixed_symbols,
     labelled_symbols,
 )
+from geosdk.reason.text_encoder import MAX_TOKENS
 from geosdk_exporters.policy.examples import Example
 
 # Examples are sorted by length within this many batches, so that little of a batch is padding.
@@ -52,10 +52,10 @@ def choice_of(symbol: Symbol) -> int:
     return len(WORDS) + symbol.index + (MAX_MENTIONS if symbol.name == "#" else 0)
 
 
-def load_tokenizer(path: str, most_tokens: int = MAX_TOKENS) -> Tokenizer:
+def load_tokenizer(path: str) -> Tokenizer:
     tokenizer = Tokenizer.from_file(path)
     tokenizer.no_padding()
-    tokenizer.enable_truncation(most_tokens, direction="left")
+    tokenizer.enable_truncation(MAX_TOKENS, direction="left")
     return tokenizer
 
 

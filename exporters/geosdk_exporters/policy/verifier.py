@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from geosdk.reason.program.syntax import STOP, Call
 from geosdk.reason.program.values import Sort
-from geosdk.reason.verifier import HEAD_FILE, MAX_TOKENS, pair_text
+from geosdk.reason.verifier import HEAD_FILE, pair_text
 from geosdk_exporters.checkpoints import Curve, resume, save_checkpoint
 from geosdk_exporters.minilm import WIDTH, AdaptedMiniLM
 from geosdk_exporters.policy.batches import WORDS, load_tokenizer, padded
@@ -50,7 +50,7 @@ Pair = tuple[str, float]
 class VerifierNetwork(nn.Module):
     def __init__(self, backbone: Path) -> None:
         super().__init__()
-        self.tokenizer = load_tokenizer(str(backbone / "tokenizer.json"), MAX_TOKENS)
+        self.tokenizer = load_tokenizer(str(backbone / "tokenizer.json"))
         self.encoder = AdaptedMiniLM(backbone)
         self.head = nn.Linear(WIDTH, 1)
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from geosdk.locate.scene.prototypes import load_vectors, save_vectors
+from geosdk.locate.scene.prototypes import Int8Rows
 
 LOOKS_FILE = "looks.csv"
 LOOK_VECTORS_FILE = "looks.safetensors"
@@ -29,7 +29,11 @@ class Look:
 @dataclass(frozen=True)
 class GeoKnowledge:
     looks: list[Look]
-    vectors: NDArray[np.float32]
+    embeddings: Int8Rows
+
+    @cached_property
+    def vectors(self) -> NDArray[np.float32]:
+        return self.embeddings.floats()
 
     def name(self, crop: NDArray[np.float32]) -> Look:
         words = np.flatnonzero(~self._has_snippet)
@@ -62,10 +66,11 @@ class GeoKnowledge:
     @classmethod
     def load(cls, folder: Path) -> Self:
         with (folder / LOOKS_FILE).open(encoding="utf-8", newline="") as file:
-            return cls([Look(**row) for row in csv.DictReader(file)], load_vectors(folder / LOOK_VECTORS_FILE))
+            looks = [Look(**row) for row in csv.DictReader(file)]
+        return cls(looks, Int8Rows.load(folder / LOOK_VECTORS_FILE))
 
     def save(self, folder: Path) -> None:
         with (folder / LOOKS_FILE).open("w", encoding="utf-8", newline="") as file:
             header = [field.name for field in fields(Look)]
             csv.writer(file, lineterminator="\n").writerows([header, *map(astuple, self.looks)])
-        save_vectors(self.vectors, folder / LOOK_VECTORS_FILE)
+        self.embeddings.save(folder / LOOK_VECTORS_FILE)

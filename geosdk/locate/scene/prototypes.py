@@ -19,6 +19,39 @@ BACKDROP_KINDS = ("road", "scene", "thing", "graphic", "food")
 SUBJECT_KINDS = ("landmark", "dish", "festival")
 NO_PLACE_KINDS = ("thing", "graphic")
 BEST_FEW = 5
+# So many rows are widened at a time, which stay in the processor's cache.
+WIDENED_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Int8Rows:
+    """Vectors in int8: centred, with a step for each dimension, as a few dimensions are far wider than the rest."""
+
+    codes: NDArray[np.int8]
+    step: NDArray[np.float32]
+    centre: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, vectors: NDArray[np.float32]) -> Self:
+        centre = vectors.mean(axis=0)
+        step = np.abs(vectors - centre).max(axis=0, initial=1e-12) / np.float32(INT8_LIMIT)
+        return cls(np.round((vectors - centre) / step).astype(np.int8), step, centre)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(**load_file(path))
+
+    def save(self, path: Path, origin: dict[str, str] | None = None) -> None:
+        save_file(vars(self), path, origin)
+
+    def floats(self) -> NDArray[np.float32]:
+        return np.asarray(self.codes * self.step + self.centre)
+
+    def __matmul__(self, columns: NDArray[np.float32]) -> NDArray[np.float32]:
+        """As ``floats() @ columns``, in a quarter of the memory."""
+        stepped, starts = (columns.T * self.step).T, range(0, len(self.codes), WIDENED_ROWS)
+        products = [self.codes[start : start + WIDENED_ROWS].astype(np.float32) @ stepped for start in starts]
+        return np.asarray(np.concatenate(products) + self.centre @ columns)
 
 
 @dataclass(frozen=True)
@@ -31,12 +64,17 @@ class Prototypes:
     kinds: NDArray[np.str_]
     iris: list[str]
     names: list[str]
-    vectors: NDArray[np.float32]
+    embeddings: Int8Rows
     scale: float
     encoder: str
 
     def rows(self, *kinds: str) -> NDArray[np.intp]:
         return np.concatenate([self._rows_by_kind[kind] for kind in kinds])
+
+    @cached_property
+    def vectors(self) -> NDArray[np.float32]:
+        """The embeddings as floats, which only training needs."""
+        return self.embeddings.floats()
 
     @cached_property
     def _rows_by_kind(self) -> dict[str, NDArray[np.intp]]:
@@ -47,14 +85,14 @@ class Prototypes:
         with (folder / ENTITIES_FILE).open(encoding="utf-8", newline="") as file:
             _, *rows = csv.reader(file)
         kinds, iris, names = zip(*rows, strict=True)
-        origin, vectors = origin_of(folder / VECTORS_FILE) or UNSTAMPED, load_vectors(folder / VECTORS_FILE)
+        origin, vectors = origin_of(folder / VECTORS_FILE) or UNSTAMPED, Int8Rows.load(folder / VECTORS_FILE)
         return cls(np.array(kinds), list(iris), list(names), vectors, float(origin["scale"]), origin["encoder"])
 
     def save(self, folder: Path) -> None:
         with (folder / ENTITIES_FILE).open("w", encoding="utf-8", newline="") as file:
             rows = zip(self.kinds, self.iris, self.names, strict=True)
             csv.writer(file, lineterminator="\n").writerows([("kind", "iri", "name"), *rows])
-        save_vectors(self.vectors, folder / VECTORS_FILE, {"encoder": self.encoder, "scale": repr(self.scale)})
+        self.embeddings.save(folder / VECTORS_FILE, {"encoder": self.encoder, "scale": repr(self.scale)})
 
 
 def embedded_by(encoder: str) -> str:
@@ -68,28 +106,13 @@ def are_paired(manifest: Manifest) -> bool:
     return not encoder or not prototypes or prototypes.source.startswith(embedded_by(encoder.source))
 
 
-def load_vectors(path: Path) -> NDArray[np.float32]:
-    stored = load_file(path)
-    vectors: NDArray[np.float32] = stored["codes"] * stored["step"]
-    vectors += stored["centre"]
-    return vectors
-
-
-def save_vectors(vectors: NDArray[np.float32], path: Path, origin: dict[str, str] | None = None) -> None:
-    """In int8: centred, with a step for each dimension, as a few dimensions are far wider than the rest."""
-    centre = vectors.mean(axis=0)
-    step = np.abs(vectors - centre).max(axis=0, initial=1e-12) / np.float32(INT8_LIMIT)
-    codes = np.round((vectors - centre) / step).astype(np.int8)
-    save_file({"codes": codes, "step": step, "centre": centre}, path, origin)
-
-
 class Content:
     """One view against every prototype. ``shares`` divides it among the subjects and the backdrops."""
 
     def __init__(self, vector: NDArray[np.float32], prototypes: Prototypes) -> None:
         self.vector = vector
         self.prototypes = prototypes
-        self.cosines: NDArray[np.float32] = prototypes.vectors @ vector
+        self.cosines: NDArray[np.float32] = prototypes.embeddings @ vector
         rows = prototypes.rows(*SUBJECT_KINDS, *BACKDROP_KINDS)
         self.shares = np.zeros(len(self.cosines))
         self.shares[rows] = np.exp(prototypes.scale * (self.cosines[rows] - self.cosines[rows].max()))

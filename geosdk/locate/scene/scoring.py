@@ -73,7 +73,7 @@ class SceneModel:
         """The prototypes times the adapted view, from its cosines: the adapter is of low rank, and they are many."""
         prototypes = view.prototypes
         if prototypes.encoder not in self._projections:
-            self._projections[prototypes.encoder] = prototypes.vectors @ np.column_stack([self.up, -self.mean_photo])
+            self._projections[prototypes.encoder] = prototypes.embeddings @ np.column_stack([self.up, -self.mean_photo])
         factors = np.append(self.down @ (view.vector - self.mean_photo), np.float32(1))
         return np.asarray(view.cosines + self._projections[prototypes.encoder] @ factors)
 
@@ -185,7 +185,7 @@ def score_scene(
     road = float(scene.road(np.stack(vectors)).mean())
     portable = min(view.portable(scene.places.prototypes) for view in views)
     query = query_of(scene, vectors, tiles)
-    matches = scene.matches(views[0]) if len(views) == 1 and not tiles else prototypes.vectors @ query
+    matches = scene.matches(views[0]) if len(views) == 1 and not tiles else prototypes.embeddings @ query
     likelihoods = regions.log_likelihoods(query, scene.log_likelihoods(matches), road**0.5)
     belief = prior.updated(likelihoods + road**0.5 * regions.road_prior[regions.of_place])
     return SceneScores(belief.mixed(prior, PORTABLE_DOUBT * portable), prior, matches, portable, road)

@@ -1,7 +1,6 @@
 """The phrases that name a kind of place, a need, a brand or a condition, by the form in which they are compared."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, lru_cache
@@ -71,24 +70,29 @@ def _key(word: str) -> str:
 @cache
 def lexicon() -> dict[str, Senses]:
     """For each phrase, the name of the kind or condition that it has in each role."""
-    senses: dict[str, Senses] = defaultdict(dict)
+    senses: dict[str, Senses] = {}
     claimed: set[str] = set()
+    table = cache(lambda *items: dict(items))  # most phrases share theirs with their other forms
+
+    def add(key: str, role: Role, name: str) -> None:
+        senses[key] = table(*(senses.get(key, {}) | {role: name}).items())
+
     for role, name, phrase in kind_phrases():
         # The first source of a phrase decides what kind it is.
         for key in _forms(phrase) if role == Role.GOODS else ():
-            senses[key][role] = name
+            add(key, role, name)
         for key in _forms(phrase) - claimed if role != Role.GOODS else ():
             claimed.add(key)
-            senses[key][role] = name
+            add(key, role, name)
     for role, name, phrase in _conditions():
         for key in _forms(phrase) if role not in (Role.CUISINE, Role.EMBASSY) else [phrase_key(phrase)]:
-            senses[key].setdefault(role, name)
+            add(key, role, senses.get(key, {}).get(role, name))
     brands = [(role, name, phrase_key(phrase)) for role, name, phrase in _brands()]
     for ending in ("", "s"):
         for role, name, key in brands:
             if key + ending not in senses or (not ending and role == Role.BRAND):
-                senses[key + ending][role] = name
-    return dict(senses)
+                add(key + ending, role, name)
+    return senses
 
 
 def nearly(key: str, role: Role) -> str | None:

@@ -36,6 +36,7 @@ from geosdk.reason.linking.words import (
     CLASS_WORDS,
     DATA,
     GRAMMAR_WORDS,
+    English,
     Sentence,
     Slot,
     Span,
@@ -61,7 +62,7 @@ class NameSpotter:
         self.knowledge = knowledge
         self._gazetteer = knowledge.gazetteer
         self._ordinary = ordinary
-        self._english = english_words() | ordinary
+        self._english = English(ordinary)
         self._spellings = sorted(ordinary)
         self._is_word = is_word
         self._qualifiers = Qualifiers(knowledge)

@@ -12,6 +12,7 @@ from geosdk.reason.linking.words import (
     CLASS_WORDS,
     DETERMINERS,
     GRAMMAR_WORDS,
+    English,
     Sentence,
     Slot,
     Span,
@@ -53,7 +54,7 @@ class NameFilter:
 
     def __init__(self, qualifiers: Qualifiers, ordinary: frozenset[str], is_word: Callable[[str], bool]) -> None:
         self._qualifiers, self._ordinary, self._is_word = qualifiers, ordinary, is_word
-        self._english = english_words() | ordinary
+        self._english = English(ordinary)
 
     def is_name(self, sentence: Sentence, span: Span, bearers: Bearers, salience: Callable[[NameMatch], float]) -> bool:
         """Whether the words are meant as a name. The more ordinary they look, the better known a bearer must be."""

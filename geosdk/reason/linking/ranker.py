@@ -74,6 +74,9 @@ _OF_TOWNS = word_set("population people inhabitants weather climate temperature 
 # These are asked about a place abroad, and not about the next village.
 _OF_ABROAD = word_set("time timezone currency money language speak plug plugs voltage continent country visa")
 _LEVELS = {"country": (Group.COUNTRY,), "state": REGIONS[:2], "province": REGIONS[:2], "county": REGIONS}
+_TOWNS_OF_SIGHTS = """SELECT ?town {{ GRAPH <{graph}> {{
+  {{ SELECT ?sight {{ ?sight gs:fame [] }} }} {{ SELECT ?sight {{ ?sight a gs:Landmark }} }}
+  {{ SELECT ?sight ?town {{ ?sight dbo:city ?town }} }} }} }}"""
 
 
 @dataclass(frozen=True)
@@ -112,9 +115,13 @@ def shipped_weights() -> Mapping[str, float]:
 
 
 def famous_sights(knowledge: KnowledgeBase) -> dict[str, int]:
-    """How many each town has, by its IRI."""
-    query = "SELECT ?town WHERE { ?sight gs:fame [] LATERAL { ?sight a gs:Landmark; dbo:city ?town } }"
-    return Counter(row["town"] for row in knowledge.store.select(query))
+    """How many each town has, by its IRI.
+
+    It joins three scans of each graph that rates fame. A look-up for each sight would fill the store's cache.
+    """
+    select = knowledge.store.select
+    graphs = select("SELECT DISTINCT ?graph { GRAPH ?graph { [] gs:fame [] } }")
+    return Counter(row["town"] for graph in graphs for row in select(_TOWNS_OF_SIGHTS.format(**graph)))
 
 
 def ranked(matches: Sequence[NameMatch], clues: Clues, *, is_sure: bool = False) -> list[tuple[NameMatch, float]]:

@@ -26,9 +26,9 @@ def word_set(words: str) -> frozenset[str]:
 
 
 # A dictionary capitalises these or lacks them, and they are no places.
-_ALSO_ENGLISH = word_set("""
+_ALSO_ENGLISH = """
     monday tuesday wednesday thursday friday saturday sunday january february april june july september october november
-    december wifi internet app apps atm atms gps sim esim usb wc tv email thx pls plz asap lol tho idk btw thru""")
+    december wifi internet app apps atm atms gps sim esim usb wc tv email thx pls plz asap lol tho idk btw thru"""
 DETERMINERS = word_set("a an any some my your our their this that these those no every each")
 GRAMMAR_WORDS = DETERMINERS | word_set("""
     the is are was were be do does did has have can could will would should may i im we you they it its me us there
@@ -100,7 +100,17 @@ class Span:
 @cache
 def english_words() -> frozenset[str]:
     """The words that a dictionary spells in lower case: "bath" and "turkey", but not "paris"."""
-    return word_set(lzma.decompress(DICTIONARY_FILE.read_bytes()).decode()) | _ALSO_ENGLISH
+    return word_set(lzma.decompress(DICTIONARY_FILE.read_bytes()).decode() + _ALSO_ENGLISH)
+
+
+@dataclass(frozen=True)
+class English:
+    """The dictionary's words and the ``ordinary`` ones of questions, without a second copy of them."""
+
+    ordinary: frozenset[str]
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.ordinary or word in english_words()
 
 
 class Sentence:

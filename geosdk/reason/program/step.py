@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from geosdk.knowledge.base import KnowledgeBase
 from geosdk.knowledge.gazetteer import Thing
 from geosdk.knowledge.geodesy import Position
 from geosdk.knowledge.reverse import Surroundings, surroundings
+from geosdk.reason.context import to_moment
 from geosdk.reason.program.values import HERE, DeadEndError, Description, Things
 from geosdk.results import Place, VisualClue
 
@@ -25,18 +26,24 @@ class Row(NamedTuple):
 class Setting:
     """One reading of "here" and "now". For a position from pixels, ``guessed`` has the levels that are sure.
 
-    ``clock_moment`` is when clocks are read: now, unless the question names a month.
+    ``zone`` gives the position's, if ``when`` is to be read on its clocks. It is asked only by a step that needs the
+    time, as the zones' outlines take 34 MB. ``clock_moment`` is when clocks are read, if the question names a month.
     """
 
     knowledge: KnowledgeBase
-    moment: datetime
+    when: datetime
     position: Position | None = None
     guessed: Place | None = None
     look: Callable[[], list[VisualClue]] = list
+    zone: Callable[[], tzinfo | None] = lambda: None
     clock_moment: datetime | None = None
     excluded: frozenset[str] = frozenset()  # what was already offered, when the question is "another one"
     description: Description = field(default_factory=Description)
     fetched: dict[str, list[Row]] = field(default_factory=dict)
+
+    @cached_property
+    def moment(self) -> datetime:
+        return to_moment(self.when, self.zone())
 
     @cached_property
     def around(self) -> Surroundings:

@@ -39,6 +39,8 @@ def load(path: Path, threads: int, providers: Mapping[str, Mapping[str, str]] | 
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    # Each session would keep the buffers of its largest run. Left to the allocator, they are shared, and no slower.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     # Workers otherwise spin after a run, and starve the next session on a two-core device.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     wanted = list((providers or {CPU: {}}).items())

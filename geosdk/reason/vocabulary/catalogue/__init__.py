@@ -6,7 +6,7 @@
 import csv
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -36,9 +36,9 @@ _SIDELINES = ("atm", "charging_station", "amenity/car_wash", "amenity/vending_ma
 _ALSO_MAPPED_AS = {"eatery": ("gs:IceCreamShop", "gs:Bar", "gs:Bakery"), "shop": ("gs:Pharmacy", "gs:FastFood")}
 
 
-def _table(file: str) -> list[dict[str, str]]:
+def _table(file: str) -> Iterator[dict[str, str]]:
     with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as rows:
-        return list(csv.DictReader(rows))
+        yield from csv.DictReader(rows)
 
 
 def plural_of(label: str) -> str:
@@ -54,7 +54,7 @@ def _schema_kind(row: dict[str, str]) -> Kind:
 
 
 EVERYDAY = tomllib.loads(Path(__file__).with_name("everyday.toml").read_text(encoding="utf-8"))
-PLACES = _table("places.csv")
+PLACES = list(_table("places.csv"))
 CATALOGUE = (
     KINDS
     | {name: Kind(name, **{"reach_km": SHOP_REACH_KM, **row}) for name, row in EVERYDAY["kinds"].items()}
