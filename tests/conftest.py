@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 from geosdk import Bundle, GeoReasoner
+from geosdk.setup.parts import detector_recipe
+from geosdk.storage.change import change
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,6 +18,14 @@ settings.load_profile("seeded")
 def bundle_path():
     """A real bundle: GEOSDK_BUNDLE as it is, else one under build/, brought up to date."""
     return Path(os.environ.get("GEOSDK_BUNDLE") or Bundle(ROOT / "build" / "bundle").setup().path)
+
+
+@pytest.fixture(scope="session")
+def detector_path():
+    """A bundle under build/ that holds only the detector."""
+    with change(ROOT / "build" / "detector", repair=True) as pending:
+        detector_recipe().make(pending)
+    return pending.root
 
 
 @pytest.fixture(scope="session")

@@ -60,14 +60,14 @@ def test_patches_that_match_give_the_box_and_a_lone_one_elsewhere_does_not_widen
     assert patch_box(grid.reshape(-1, 2), np.array([0, 1])) is None
 
 
-def test_detector_finds_the_bus_of_a_street(bundle_path, shared):
-    detector = Detector(OpenBundle(bundle_path).part("detector").file("model.onnx"), Compute())
+def test_detector_finds_the_bus_of_a_street(detector_path, shared):
+    detector = Detector(OpenBundle(detector_path).part("detector").file("model.onnx"), Compute())
     boxes = detector.propose(Image.open(shared / "photos" / "street-dev" / "00073c63b211.jpg"))
     assert any(left < 0.05 and 0.3 < right < 0.45 and top < 0.45 < 0.65 < bottom for left, top, right, bottom in boxes)
 
 
-def test_own_detector_replaces_the_default(bundle_path, tmp_path):
-    exported = OpenBundle(bundle_path).part("detector").folder
+def test_own_detector_is_installed(detector_path, tmp_path):
+    exported = OpenBundle(detector_path).part("detector").folder
     bundle = Bundle(tmp_path / "bundle").create_empty().install("detector", exported)
     assert OpenBundle(bundle.path).part("detector").record.recipe.startswith("own-")
     with pytest.raises(InputError, match=r"no model\.onnx"):

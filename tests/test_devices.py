@@ -257,8 +257,8 @@ def test_standard_operators_compute_what_the_fused_ones_do(tmp_path, activation,
 
 # The gap is the int8 model's own rounding of activations, which is widest in a single token's state.
 @pytest.mark.parametrize(("name", "least_cosine"), [("encoder", 0.995), ("detector", 0.999), ("reader", 0.93)])
-def test_default_int8_model_becomes_one_plain_float_graph(bundle_path, tmp_path, name, least_cosine):
-    part = OpenBundle(bundle_path).part(name)
+def test_default_int8_model_becomes_one_plain_float_graph(bundle_path, detector_path, tmp_path, name, least_cosine):
+    part = OpenBundle(detector_path if name == "detector" else bundle_path).part(name)
     graph = OnnxGraph(part.file("model.onnx"))
     (tmp_path / "model.onnx").write_bytes(standardised(graph.model).SerializeToString())
     shutil.copyfile(part.file("weights.bin"), tmp_path / "weights.bin")
@@ -334,10 +334,10 @@ def test_engine_that_is_wrong_only_for_long_texts_is_refused_and_the_rest_are_ke
     assert len(list(engines.rglob("*.engine"))) == 1
 
 
-def test_detector_whose_scores_are_wrong_is_refused(gpu, bundle_path, tmp_path):
+def test_detector_whose_scores_are_wrong_is_refused(gpu, detector_path, tmp_path):
     gpu.spoil = lambda outputs: [outputs[0], outputs[1][::-1]]
     with pytest.raises(DeviceError, match="only to a cosine"):
-        build_engines(bundle_of(bundle_path, tmp_path / "bundle", "detector"), threads=1)
+        build_engines(bundle_of(detector_path, tmp_path / "bundle", "detector"), threads=1)
 
 
 def test_engines_are_for_a_gpu(bundle_path):

@@ -35,7 +35,7 @@ def engines(device, bundle_path):
 
 
 def test_every_model_runs_on_the_device_and_matches_the_cpu(device, engines, bundle_path):
-    assert {engine.part for engine in engines} >= {"encoder", "detector", "policy", "verifier", "reader"}
+    assert {engine.part for engine in engines} >= {"encoder", "policy", "verifier", "reader"}
     assert min(engine.cosine for engine in engines) >= MIN_COSINE
     models = diagnose(Bundle(bundle_path), device).models
     assert {model.runs_on for model in models if model.file} == {PROVIDERS[device]}

@@ -54,6 +54,17 @@ def test_choice_of_photos_holds_until_it_is_changed(bundle):
         assert ("prototypes" in held(bundle)) == any(bundle.path.glob("prototypes*")) == has_photos
 
 
+def test_detector_comes_only_when_asked_for_and_stays_until_it_is_reset(bundle):
+    assert "detector" not in {recipe.name for recipe in model_recipes()}
+    assert "detector" not in held(bundle.setup())
+    assert CliRunner().invoke(app, ["--bundle", str(bundle.path), "--detector"]).exit_code == 0
+    (bundle.path / read_manifest(bundle.path).parts["detector"].folder / "model.onnx").write_bytes(b"damaged")
+    assert ("detector" in held(bundle.setup()), bundle.faults()) == (True, [])
+    assert "detector" not in held(bundle.reset("detector").setup())
+    with pytest.raises(InputError, match="detector is an image model"):
+        bundle.setup(detector=True, no_photos=True)
+
+
 def test_users_own_model_is_not_deleted(bundle, tmp_path):
     (tmp_path / "mine").mkdir()
     shutil.copyfile(parts.SHIPPED / "policy" / "decoder.onnx", tmp_path / "mine" / "model.onnx")

@@ -158,7 +158,7 @@ def reset(
     bundle: BundleOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go back to a role's default. For vlm and lm that is no model."""
+    """Go back to a role's default. For detector, vlm and lm that is no model."""
     path = geosdk.Bundle(bundle).reset(role).path
     print(json.dumps({"bundle": str(path), "role": role}) if as_json else f"The {role} of {path} is the default again")
 

@@ -29,8 +29,13 @@ TierOption = Annotated[
 
 @app.command()
 def setup(
-    bundle: BundleOption = None, tier: TierOption = None, photos: PhotosOption = None, as_json: JsonOption = False
+    bundle: BundleOption = None,
+    tier: TierOption = None,
+    photos: PhotosOption = None,
+    detector: Annotated[bool, typer.Option("--detector", help="Add DETR, for `--effort thorough`.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a bundle, or repair or update one. Safe to interrupt: run it again."""
-    path = geosdk.Bundle(bundle).setup(tier=tier, no_photos=None if photos is None else not photos).path
+    no_photos = None if photos is None else not photos
+    path = geosdk.Bundle(bundle).setup(tier=tier, no_photos=no_photos, detector=detector).path
     print(json.dumps({"bundle": str(path)}) if as_json else f"The bundle is ready in {path}")

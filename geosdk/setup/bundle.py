@@ -40,12 +40,13 @@ class Bundle:
     def __repr__(self) -> str:
         return f"Bundle({str(self.path)!r})"
 
-    def setup(self, *, tier: str | None = None, no_photos: bool | None = None) -> Self:
+    def setup(self, *, tier: str | None = None, no_photos: bool | None = None, detector: bool = False) -> Self:
         """Make what is missing, damaged or older than this release. Safe to interrupt and to run again.
 
         ``tier`` is ``"base"``, or ``"large"``, a larger encoder that takes about ten times as long.
         ``no_photos=True`` leaves out the image models, for a device that only has GPS, and ``False`` brings them
-        back. By default a bundle stays as it was made, and a new one has the base tier.
+        back. ``detector=True`` adds DETR, which only the effort ``thorough`` runs. By default a bundle stays as it was
+        made, and a new one has the base tier and no detector.
         """
         # Imported here: the builders take a second to load, and opening a bundle needs none of them.
         from geosdk.setup import parts, snapshots, tiers
@@ -55,15 +56,20 @@ class Bundle:
 
         if tier is not None:
             encoder_of_tier(tier)
+        if tier is not None or detector:
             if no_photos:
-                raise InputError(f"The {tier} tier is an image model, which no_photos leaves out; give one of the two.")
+                wanted = f"{tier} tier" if tier else "detector"
+                raise InputError(f"The {wanted} is an image model, which no_photos leaves out; give one of the two.")
             no_photos = False
         with change(self.path, repair=True) as pending:
             encoder = tiers.encoder_for(self.path, pending.manifest, tier)
             if no_photos is not None:
                 _choose_photos(pending, no_photos)
             left_out = set(PHOTO_PARTS) - pending.manifest.parts.keys() if PHOTOS in pending.manifest.declined else ()
-            for recipe in parts.model_recipes(encoder):
+            recipes = parts.model_recipes(encoder)
+            if detector or "detector" in pending.manifest.parts:
+                recipes.append(parts.detector_recipe())
+            for recipe in recipes:
                 if recipe.name in left_out:
                     continue
                 _make(recipe, pending)
@@ -223,7 +229,7 @@ class Bundle:
         return self
 
     def reset(self, role: str) -> Self:
-        """Go back to the default model of a role. For ``vlm`` and ``lm`` that is none."""
+        """Go back to the default model of a role. For ``detector``, ``vlm`` and ``lm`` that is none."""
         from geosdk.setup.parts import model_recipes
         from geosdk.setup.tiers import encoder_for
         from geosdk.storage.change import change
@@ -270,7 +276,7 @@ class Bundle:
 
     def _make_if_default(self) -> None:
         if self.path == default_root() and not self._is_made():
-            print(f"First use: making the bundle in {self.path} (a 630 MB download, once)", file=sys.stderr)
+            print(f"First use: making the bundle in {self.path} (a 463 MB download, once)", file=sys.stderr)
             self.setup()
 
     def _is_made(self) -> bool:

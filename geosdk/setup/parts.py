@@ -121,7 +121,6 @@ def model_recipes(encoder: Encoder = BASE) -> list[Recipe]:
     return [
         encoder_recipe(encoder),
         shipped_prototypes_recipe(encoder),
-        detector_recipe(),
         policy_recipe(),
         verifier_recipe(),
         reader_recipe(),

@@ -39,8 +39,8 @@ def proposals(bundle):
     )
 
 
-def test_real_detr_finds_what_the_default_finds_and_outlasts_set_up(bundle, capfd):
-    before = proposals(bundle)
+def test_real_detr_finds_what_set_ups_own_finds_and_outlasts_set_up(bundle, capfd):
+    before = proposals(bundle.setup(detector=True))
     report = export_detector(DETR.source, bundle, photos=[SAMPLE_PHOTO])
     assert (report.source, capfd.readouterr().out) == (DETR.source, "")
     assert report.cosine >= 0.99
