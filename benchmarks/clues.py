@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--bundle")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
-    photos = [photo for photo in read_photo_set(given.photos) if photo.position][given.start :][: given.limit]
+    photos = read_photo_set(given.photos)[given.start :][: given.limit]
     for way in given.ways.split(","):
         cited, right, near, start = [], 0, 0, time.process_time()
         with GeoReasoner(given.bundle, threads=1) as geo:
@@ -66,7 +66,7 @@ def main() -> None:
                 location = geo._engine.locator().locate(photo.path, use_exif=False, effort=WAYS[way])
                 best = location.candidates[0]
                 right += best.place.country_code == photo.country
-                near += distance_km(Position(best.lat, best.lon), photo.position) <= 750
+                near += bool(photo.position) and distance_km(Position(best.lat, best.lon), photo.position) <= 750
                 cited += [(photo, clue) for clue in location.clues if clue.box]
         signs = sum((clue.snippet or "").startswith(f"“{clue.label}”") for _, clue in cited)
         print(

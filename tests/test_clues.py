@@ -9,10 +9,11 @@ from geosdk import Bundle
 from geosdk.errors import InputError
 from geosdk.locate.clues.detector import TILES, Detector
 from geosdk.locate.clues.grounding import patch_box
-from geosdk.locate.clues.snippets import GeoKnowledge
+from geosdk.locate.clues.snippets import GeoKnowledge, Look
 from geosdk.locate.evidence import CountryEvidence
 from geosdk.locate.models import BundledModels
 from geosdk.locate.observation import Retrieved
+from geosdk.locate.scene.prototypes import Int8Rows
 from geosdk.locate.scene.scoring import SceneModel
 from geosdk.locate.views import WHOLE, Shot, View
 from geosdk.results import VisualClue
@@ -51,6 +52,15 @@ def test_snippet_gets_a_box_only_around_its_thing(geo, words, is_found):
         left, top, right, bottom = box
         assert left < 0.3 < right < 0.7
         assert top < 0.3 < bottom < 0.6
+
+
+def test_crop_that_fits_two_descriptions_has_no_margin_for_either():
+    rows = Int8Rows.of(np.eye(3, dtype=np.float32))
+    looks = GeoKnowledge(
+        [Look("gate", "a gate"), Look("gate", "a torii", "Torii"), Look("roof", "a roof", "Roof")], rows
+    )
+    assert looks.margin(np.array([0.1, 0.7, 0.7], np.float32), "Torii") == pytest.approx(0, abs=0.01)
+    assert looks.margin(np.array([0.3, 0.9, 0.1], np.float32), "Torii") == pytest.approx(0.6, abs=0.01)
 
 
 def test_patches_that_match_give_the_box_and_a_lone_one_elsewhere_does_not_widen_it():

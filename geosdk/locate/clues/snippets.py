@@ -51,9 +51,10 @@ class GeoKnowledge:
         """What sets a snippet's look apart from the others."""
         return np.asarray(self.vectors[self._rows[snippet]] - self.vectors.mean(axis=0))
 
-    def shows(self, crop: NDArray[np.float32], snippet: str) -> bool:
-        """Whether a crop fits the snippet's description better than any other, or any plain word."""
-        return int(np.argmax(self.vectors @ crop)) == self._rows[snippet]
+    def margin(self, crop: NDArray[np.float32], snippet: str) -> float:
+        """How much better a crop fits the snippet's description than any other, or any plain word, as a cosine."""
+        cosines, row = self.vectors @ crop, self._rows[snippet]
+        return float(cosines[row] - np.delete(cosines, row).max())
 
     @cached_property
     def _rows(self) -> dict[str, int]:
