@@ -13,7 +13,7 @@ from geosdk.locate.clues.snippets import GeoKnowledge, Look
 from geosdk.locate.evidence import CountryEvidence
 from geosdk.locate.models import BundledModels
 from geosdk.locate.observation import Retrieved
-from geosdk.locate.scene.prototypes import Int8Rows
+from geosdk.locate.scene.prototypes import BACKDROP_KINDS, SUBJECT_KINDS, Content, Int8Rows, Prototypes
 from geosdk.locate.scene.scoring import SceneModel
 from geosdk.locate.views import WHOLE, Shot, View
 from geosdk.results import VisualClue
@@ -38,29 +38,42 @@ def test_no_clue_is_a_fixed_tile(geo):
     assert " part" not in location.explanation
 
 
-@pytest.mark.parametrize(("words", "is_found"), [("layered orange and green temple roof", True), ("taxi", False)])
-def test_snippet_gets_a_box_only_around_its_thing(geo, words, is_found):
+def box_for(geo, photo, words):
     observer = geo._engine.locator().pipeline().observer
-    view = View(Shot(Image.open(EXAMPLE)))
+    view = View(Shot(Image.open(photo)))
     look = next(look for look in observer._geoknowledge.looks if words in look.label)
     clue = VisualClue(kind=look.kind, label=look.label, snippet=look.snippet, weight=0)
     retrieved = Retrieved(CountryEvidence("snippet", frozenset(["CN"]), clue), 0.2, view, WHOLE)
     seen = observer.ground(replace(observer.scene([view]), retrieved=[retrieved]), [look.snippet], patches=True)
-    box = seen.retrieved[0].hint.clue.box
-    assert bool(box) == is_found
-    if box:
-        left, top, right, bottom = box
-        assert left < 0.3 < right < 0.7
-        assert top < 0.3 < bottom < 0.6
+    return seen.retrieved[0].hint.clue.box
 
 
-def test_crop_that_fits_two_descriptions_has_no_margin_for_either():
-    rows = Int8Rows.of(np.eye(3, dtype=np.float32))
-    looks = GeoKnowledge(
-        [Look("gate", "a gate"), Look("gate", "a torii", "Torii"), Look("roof", "a roof", "Roof")], rows
-    )
-    assert looks.margin(np.array([0.1, 0.7, 0.7], np.float32), "Torii") == pytest.approx(0, abs=0.01)
-    assert looks.margin(np.array([0.3, 0.9, 0.1], np.float32), "Torii") == pytest.approx(0.6, abs=0.01)
+def test_snippet_gets_no_box_where_its_thing_is_not(geo):
+    assert box_for(geo, EXAMPLE, "taxi") is None
+
+
+def test_pink_taxi_gets_a_box_around_it(geo, shared):
+    left, top, right, bottom = box_for(geo, shared / "photos" / "flickr-dev" / "4f5bc976e7c3.jpg", "bright pink taxi")
+    assert 0.1 < left < 0.38 < right < 0.8
+    assert 0.1 < top < 0.68 < bottom < 0.9
+
+
+@pytest.mark.xfail(strict=True, reason='It fits the plain "a temple" nearly as well, so it is not cited.')
+def test_temple_roof_gets_a_box_around_it(geo):
+    box = box_for(geo, EXAMPLE, "layered orange and green temple roof")
+    assert box
+    left, top, right, bottom = box
+    assert left < 0.3 < right < 0.7
+    assert top < 0.3 < bottom < 0.6
+
+
+@pytest.mark.parametrize(("roof", "backdrop", "shows"), [(0.1, 0.1, True), (0.19, 0.1, False), (0.1, 0.17, False)])
+def test_crop_shows_a_snippet_only_if_no_other_description_comes_close(roof, backdrop, shows):
+    axes = np.eye(3, dtype=np.float32)
+    looks = GeoKnowledge([Look("gate", "a torii", "Torii"), Look("roof", "a roof")], Int8Rows.of(axes[:2]))
+    kinds = np.array([*SUBJECT_KINDS, *BACKDROP_KINDS])
+    prototypes = Prototypes(kinds, [], [], Int8Rows.of(axes[[2] * len(kinds)]), 100.0, "any")
+    assert looks.shows(Content(np.array([0.2, roof, backdrop], np.float32), prototypes), "Torii") == shows
 
 
 def test_patches_that_match_give_the_box_and_a_lone_one_elsewhere_does_not_widen_it():

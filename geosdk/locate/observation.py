@@ -33,8 +33,6 @@ from geosdk.results import Box, VisualClue
 
 # A user's own snippet is an image of the same thing, not a caption: it applies from this likeness.
 OWN_SNIPPET_FROM = 0.5
-# In the encoder's own scale. Of the crops that fit a snippet best by less, about half show only a look-alike.
-MIN_SHOWING_MARGIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -166,7 +164,7 @@ class Observer:
             clue = it.hint.clue
             if clue.snippet and clue.snippet in snippets and not clue.box:
                 for box, vector in self._crops_for(seen, it.view, clue.snippet, patches):
-                    if self._prototypes.scale * self._geoknowledge.margin(vector, clue.snippet) >= MIN_SHOWING_MARGIN:
+                    if self._geoknowledge.shows(Content(vector, self._prototypes), clue.snippet):
                         boxed = clue.model_copy(update={"box": it.view.on_photo(box)})
                         retrieved[index] = replace(it, hint=replace(it.hint, clue=boxed))
                         break

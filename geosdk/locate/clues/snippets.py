@@ -9,11 +9,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from geosdk.locate.scene.prototypes import Int8Rows
+from geosdk.locate.scene.prototypes import BACKDROP_KINDS, Content, Int8Rows
 
 LOOKS_FILE = "looks.csv"
 LOOK_VECTORS_FILE = "looks.safetensors"
 RETRIEVED = 3
+# In the encoder's own scale. Of the crops that fit a snippet best by less, about half show only a look-alike.
+MIN_OVER_LOOKS = 2.0
+MIN_OVER_BACKDROPS = 5.0
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,12 @@ class GeoKnowledge:
         """What sets a snippet's look apart from the others."""
         return np.asarray(self.vectors[self._rows[snippet]] - self.vectors.mean(axis=0))
 
-    def margin(self, crop: NDArray[np.float32], snippet: str) -> float:
-        """How much better a crop fits the snippet's description than any other, or any plain word, as a cosine."""
-        cosines, row = self.vectors @ crop, self._rows[snippet]
-        return float(cosines[row] - np.delete(cosines, row).max())
+    def shows(self, crop: Content, snippet: str) -> bool:
+        """Whether a crop fits the snippet's description clearly better than any other, or any plain one."""
+        cosines, row = self.vectors @ crop.vector, self._rows[snippet]
+        rivals = np.delete(cosines, row).max(), crop.cosines[crop.best(*BACKDROP_KINDS)[0]]
+        over_looks, over_backdrops = crop.prototypes.scale * (cosines[row] - np.array(rivals))
+        return bool(over_looks >= MIN_OVER_LOOKS and over_backdrops >= MIN_OVER_BACKDROPS)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
