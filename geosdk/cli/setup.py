@@ -21,7 +21,7 @@ TierOption = Annotated[
     str | None,
     typer.Option(
         metavar="base|large",
-        help="The image encoder. `large` is uncalibrated, and takes about ten times as long. "
+        help="The image encoder. `large` is more accurate, and takes about ten times as long. "
         "By default a bundle stays as it was made, and a new one has `base`.",
     ),
 ]
