@@ -13,6 +13,7 @@ from geosdk.knowledge.geodesy import EARTH_RADIUS_KM, Position, distance_km, pos
 from geosdk.locate.estimate import CITY_KM
 from geosdk.locate.trip.captures import Capture
 from geosdk.locate.trip.motion import HELD_SHARE, HOUR_S, LONG_GAP_HOURS, Fitted
+from geosdk.locate.trip.sighting import Sighting
 from geosdk.locate.trip.track import Track
 
 # A logger's error in the open, with the steps taken while two clocks differ by seconds.
@@ -93,6 +94,12 @@ def are_joined(before: Anchor, after: Anchor) -> bool:
     """Whether they are of one stay or one ride, so that a photo between them is likely on the way."""
     km, hours = distance_km(before.position, after.position), (after.time - before.time) / HOUR_S
     return km <= CITY_KM or any(hours <= most_hours and km <= kmh * hours for most_hours, kmh in RIDES)
+
+
+def hem_in(anchors: Sequence[Anchor | None], camera: str, sightings: Sequence[Sighting]) -> bool:
+    """Whether they are two fixes of a photo's own camera. No clock can be wrong, so a far sight in it is a poster."""
+    cameras = [sightings[anchor.source].camera for anchor in anchors if anchor and not anchor.is_track]
+    return bool(camera) and cameras == [camera, camera]
 
 
 def pin_beside(anchor: Anchor, time: float, fitted: Fitted, pace: float, slack_s: float) -> Pin:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosdk.knowledge.geodesy import unit_vectors
-from geosdk.locate.trip.anchors import Anchor, are_joined
+from geosdk.locate.trip.anchors import Anchor, are_joined, hem_in
 from geosdk.locate.trip.captures import Capture
 from geosdk.locate.trip.cells import Cells, Masses
 from geosdk.locate.trip.motion import HOUR_S, LONG_GAP_HOURS, Fitted
@@ -24,6 +24,8 @@ ANCHOR_SHARE = 0.2
 JUMP = 3e-4
 # The chance that one photo is not of the trip: it was forwarded, or its time is wrong.
 STRAY = 0.005
+# The same, of a photo that two fixes hem in.
+OWN_STRAY = 0.0005
 # No neighbour rules a place out: it may be a poster, or only look like somewhere else.
 MIN_LIFT = 0.05
 # So many photos are read at once, with so many more on either side, so that memory does not grow with the trip.
@@ -85,10 +87,11 @@ class Chain:
             forwards.append(self._forwards(state, (next_time - time) / HOUR_S))
             state, time = _scaled(forwards[-1] * voice), next_time
         state, time = (self._at(self._end), self._after.time) if self._after else (np.ones_like(state), times[-1])
-        pooled = []
+        pooled, around = [], (self._before, self._after) if self.is_joined else ()
         for index in reversed(range(len(captures))):
             state = self._backwards(state, (time - times[index]) / HOUR_S)
-            pooled.append(self._read(_scaled(forwards.pop() * state), lifts.pop(), captures[index]))
+            stray = OWN_STRAY if hem_in(around, sightings[captures[index].number].camera, sightings) else STRAY
+            pooled.append(self._read(_scaled(forwards.pop() * state), lifts.pop(), captures[index], stray))
             state, time = _scaled(state * voices.pop()), times[index]
         return pooled[::-1]
 
@@ -132,11 +135,11 @@ class Chain:
         )
         return np.asarray(stay * state + np.concatenate([cells.by_cell(origins), origins[self._regions]]))
 
-    def _read(self, expected: Masses, lift: Masses, capture: Capture) -> Pooled:
+    def _read(self, expected: Masses, lift: Masses, capture: Capture, stray: float) -> Pooled:
         """``expected`` is what the other photos say, and ``lift`` what this one does."""
         cells = self._cells
         agreement = float(expected @ lift)
-        stray = STRAY / (STRAY + (1 - STRAY) * agreement)
+        stray /= stray + (1 - stray) * agreement
         belief = (1 - stray) * _scaled(expected * lift ** np.float32(capture.own_weight))
         belief[:BEFORE] += stray * lift[:BEFORE] * cells.prior
         top = np.argpartition(-belief[:BEFORE], KEPT_CELLS)[:KEPT_CELLS]

@@ -14,7 +14,7 @@ from geosdk.locate.calibration import logit
 from geosdk.locate.estimate import CITY_KM
 from geosdk.locate.pipeline import MIN_LOCATED_CONFIDENCE
 from geosdk.locate.result import MIN_RADIUS_KM, candidates_of, floored
-from geosdk.locate.trip.anchors import Anchor, Pin
+from geosdk.locate.trip.anchors import Anchor, Pin, hem_in
 from geosdk.locate.trip.clocks import APART_S
 from geosdk.locate.trip.motion import HOUR_S, Fitted, Scale, held_within
 from geosdk.locate.trip.outlook import Outlook, Trip
@@ -114,7 +114,7 @@ def location_of(trip: Trip, number: int, knowledge: KnowledgeBase) -> Location:
 def _with_trip(alone: Location, camera: str, outlook: Outlook, trip: Trip, knowledge: KnowledgeBase) -> Location:
     reading, fitted = read(outlook), trip.fitted
     agrees = reading.country_code == (alone.candidates[0].place.country_code if alone.candidates else None)
-    is_hemmed_in = _is_hemmed_in(trip, outlook, camera)
+    is_hemmed_in = outlook.best in outlook.pins and hem_in(outlook.pins[outlook.best].anchors, camera, trip.sightings)
     is_stray = outlook.agreement < MIN_AGREEMENT and not is_hemmed_in
     keeps_its_own = _keeps_its_own(alone, reading, fitted) and (agrees or not is_hemmed_in)
     if (is_stray and (alone.status == "located" or agrees)) or keeps_its_own:
@@ -145,13 +145,6 @@ def _with_trip(alone: Location, camera: str, outlook: Outlook, trip: Trip, knowl
         radius_km=radius_km, place=place, confidence=floored(confidence), candidates=candidates, clues=clues,
         explanation=text, stages=alone.stages, taken_at=alone.taken_at,
     )  # fmt: skip
-
-
-def _is_hemmed_in(trip: Trip, outlook: Outlook, camera: str) -> bool:
-    """Between two fixes of its own camera no clock can be wrong, so what it shows is a poster or a replica."""
-    anchors = outlook.pins[outlook.best].anchors if outlook.best in outlook.pins else ()
-    cameras = [trip.sightings[anchor.source].camera for anchor in anchors if not anchor.is_track]
-    return bool(camera) and cameras == [camera, camera]
 
 
 def _is_at(alone: Location, position: Position) -> bool:
