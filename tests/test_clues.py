@@ -10,6 +10,7 @@ from geosdk.errors import InputError
 from geosdk.locate.clues.detector import TILES, Detector
 from geosdk.locate.clues.grounding import patch_box
 from geosdk.locate.clues.snippets import GeoKnowledge, Look
+from geosdk.locate.effort import EFFORTS
 from geosdk.locate.evidence import CountryEvidence
 from geosdk.locate.models import BundledModels
 from geosdk.locate.observation import Retrieved
@@ -36,6 +37,16 @@ def test_no_clue_is_a_fixed_tile(geo):
     location = geo.locate(EXAMPLE, effort="thorough")
     assert not [clue for clue in location.clues if clue.box in (*TILES, WHOLE)]
     assert " part" not in location.explanation
+
+
+@pytest.mark.parametrize("effort", ["auto", "thorough"])
+def test_cited_snippet_reaches_the_explanation_with_its_box(geo, shared, effort):
+    stages = replace(EFFORTS[effort], adaptive=False)
+    location = geo.locate(shared / "photos" / "flickr-dev" / "4f5bc976e7c3.jpg", use_exif=False, effort=stages)
+    cited = [clue for clue in location.clues if clue.snippet or clue.box]
+    assert any("taxi" in clue.label for clue in cited)
+    assert all(clue.label in location.explanation and 0 < clue.weight <= 1 for clue in cited)
+    assert all(clue.snippet in location.explanation and clue.box for clue in cited)
 
 
 def box_for(geo, photo, words):

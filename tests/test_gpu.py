@@ -41,6 +41,12 @@ def test_every_model_runs_on_the_device_and_matches_the_cpu(device, engines, bun
     assert {model.runs_on for model in models if model.file} == {PROVIDERS[device]}
 
 
+def test_detector_runs_on_the_device_and_matches_the_cpu(device, detector_path):
+    (engine,) = build_engines(Bundle(detector_path), device=device)
+    assert (engine.part, engine.provider) == ("detector", PROVIDERS[device])
+    assert engine.cosine >= MIN_COSINE
+
+
 @pytest.mark.usefixtures("engines")
 def test_embedding_is_near_the_int8_one(device, bundle_path):
     path, photo = OpenBundle(bundle_path).part("encoder").file("model.onnx"), Image.open(SAMPLE_PHOTO)
